@@ -28,10 +28,10 @@ def connect() -> Client:
 
 async def call(client: Client, name: str, arguments: str, usage: object) -> CallToolResult:
     try:
-        fields = dict(json.loads(arguments))
+        fields = dict(json.loads(arguments or "{}"))
     except (TypeError, ValueError):
-        # MCP carries only objects. This one fits no tool, so the call is counted as invalid.
-        fields = {"malformed": arguments}
+        # MCP carries only objects. No tool has this name, so the call is counted as invalid.
+        name, fields = f"malformed_{name}", {"arguments": arguments}
     meta: Any = {"spillover/usage": usage}
     return await client.call_tool(name, fields, meta=meta)
 

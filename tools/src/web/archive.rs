@@ -19,7 +19,7 @@ const BUILTIN_PAGES: &str = include_str!("builtin/pages.jsonl");
 /// A smaller file is indexed in memory each time, which is quicker than a person can notice.
 const CACHE_FROM_BYTES: u64 = 1024 * 1024;
 /// Part of a cached index's name. Raise it when the importer, reader or index changes.
-const INDEX_VERSION: u32 = 1;
+const INDEX_VERSION: u32 = 2;
 
 /// A frozen web. Its methods block.
 #[derive(Clone)]

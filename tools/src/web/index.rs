@@ -8,8 +8,8 @@ use sha2::{Digest, Sha256};
 use url::Url;
 
 use super::reader::{self, Document, one_line};
+use super::response::MAX_HITS;
 use super::response::{Content, Hit};
-use super::search::MAX_HITS;
 use super::store::{Entry, Store, unreadable};
 use super::{Contents, WebError};
 
@@ -155,7 +155,7 @@ pub(super) fn search(store: &Store, query: &str) -> Result<Vec<Hit>, WebError> {
         .collect::<Result<_, _>>()?)
 }
 
-fn words_of(text: &str) -> impl Iterator<Item = &str> {
+pub(super) fn words_of(text: &str) -> impl Iterator<Item = &str> {
     text.split(|c: char| !c.is_alphanumeric())
         .filter(|word| !word.is_empty())
 }

@@ -1,51 +1,25 @@
 //! The live web. Each address and query is asked for once, and recorded before it is used.
 
 use std::collections::HashMap;
-use std::error::Error;
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
+use reqwest::Client;
 use reqwest::header::{CONTENT_TYPE, LOCATION};
-use reqwest::{Client, ClientBuilder, redirect};
 use texting_robots::Robot;
 use tokio::sync::{Mutex as AsyncMutex, OnceCell};
 use tokio::time::Instant;
 use url::Url;
 
-use super::address::{AllowedHosts, PrivateName, PublicOnly, is_private};
+use super::address::{AllowedHosts, PublicOnly, is_private};
 use super::fetch::{Mode, Trip};
-use super::response::{Content, Hit, MAX_BODY_BYTES, Response, Timed};
+use super::http::{Pace, ROBOT_NAME, classify, client, read_body};
+use super::response::{Content, Hit, Response, Timed};
 use super::search::SearchApi;
 use super::store::Store;
 use super::{Access, Outcome, WebError};
 
-/// The name that robots.txt files can address.
-const ROBOT_NAME: &str = "Spillover";
 const MAX_CRAWL_DELAY_SECONDS: f32 = 30.0;
-
-/// A client that goes exactly where it is sent. A proxy or a followed redirect would get round the
-/// address check, and could carry a search key to another host.
-pub(super) fn client(access: &Access) -> Result<ClientBuilder, WebError> {
-    Ok(Client::builder()
-        .user_agent(format!("{ROBOT_NAME}/{}", env!("CARGO_PKG_VERSION")))
-        .no_proxy()
-        .redirect(redirect::Policy::none())
-        .timeout(access.timeout()?))
-}
-
-/// Keeps the starts of requests apart.
-#[derive(Default)]
-pub(super) struct Pace(AsyncMutex<Option<Instant>>);
-
-impl Pace {
-    pub async fn wait(&self, delay: Duration) {
-        let mut last = self.0.lock().await;
-        if let Some(last) = *last {
-            tokio::time::sleep_until(last + delay).await;
-        }
-        *last = Some(Instant::now());
-    }
-}
 
 /// One shared value for each key, made when it is first needed.
 #[derive(Default)]
@@ -235,30 +209,4 @@ async fn download(client: &Client, url: &Url) -> Result<Response, Outcome> {
         response.body = read_body(reply).await?;
     }
     Ok(response)
-}
-
-pub(super) async fn read_body(mut reply: reqwest::Response) -> Result<Vec<u8>, Outcome> {
-    if reply
-        .content_length()
-        .is_some_and(|length| length > MAX_BODY_BYTES as u64)
-    {
-        return Err(Outcome::TooLarge);
-    }
-    let mut body = Vec::new();
-    while let Some(chunk) = reply.chunk().await.map_err(classify)? {
-        body.extend_from_slice(&chunk);
-        if body.len() > MAX_BODY_BYTES {
-            return Err(Outcome::TooLarge);
-        }
-    }
-    Ok(body)
-}
-
-pub(super) fn classify(error: reqwest::Error) -> Outcome {
-    let mut causes = std::iter::successors(error.source(), |cause| (*cause).source());
-    match error.is_timeout() {
-        true => Outcome::Timeout,
-        false if causes.any(|cause| cause.is::<PrivateName>()) => Outcome::RefusedAddress,
-        false => Outcome::Unreachable,
-    }
 }

@@ -15,6 +15,7 @@ mod chrome;
 mod event;
 mod fetch;
 mod html;
+mod http;
 mod import;
 mod index;
 mod join;

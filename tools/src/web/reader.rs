@@ -238,6 +238,8 @@ impl Reader<'_> {
         match name {
             "h1" | "h2" | "h3" | "h4" | "h5" | "h6" => self.flow().prefix = "# ",
             "li" => self.flow().prefix = "- ",
+            "sup" => self.flow().is_raised = true,
+            "td" | "th" => self.flow().is_cell_empty = true,
             "a" => {
                 let href = element.attr("href").filter(|href| !href.starts_with('#'));
                 let target =
@@ -264,7 +266,12 @@ impl Reader<'_> {
         }
         let flow = self.flow();
         match name {
-            "td" | "th" => flow.separate(Gap::Cell),
+            "td" | "th" => {
+                flow.empty_cells += usize::from(std::mem::take(&mut flow.is_cell_empty));
+                flow.separate(Gap::Cell);
+            }
+            "tr" => flow.empty_cells = 0,
+            "sup" => flow.is_raised = false,
             "h1" | "h2" | "h3" | "h4" | "h5" | "h6" | "li" => flow.prefix = "",
             _ => {}
         }
@@ -289,6 +296,11 @@ struct Flow {
     links: Vec<(usize, Url)>,
     gap: Gap,
     prefix: &'static str,
+    /// Whether a superscript has just begun.
+    is_raised: bool,
+    is_cell_empty: bool,
+    /// Cells passed over since the last words. They keep a value under its heading.
+    empty_cells: usize,
 }
 
 impl Flow {
@@ -300,13 +312,21 @@ impl Flow {
         if text.is_empty() {
             return;
         }
+        // An exponent or a footnote's number must not become one more digit.
+        let is_exponent = std::mem::take(&mut self.is_raised)
+            && self.text.ends_with(char::is_numeric)
+            && !text.starts_with(char::is_alphabetic);
         self.text.push_str(match std::mem::take(&mut self.gap) {
             _ if self.text.is_empty() => "",
+            Gap::None if is_exponent => "^",
             Gap::None => "",
             Gap::Space => " ",
             Gap::Cell => " | ",
             Gap::Line => "\n",
         });
+        self.is_cell_empty = false;
+        self.text
+            .push_str(&"| ".repeat(std::mem::take(&mut self.empty_cells)));
         self.text.push_str(std::mem::take(&mut self.prefix));
         self.text.push_str(text);
     }

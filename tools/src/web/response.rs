@@ -12,6 +12,8 @@ use super::Outcome;
 
 /// The largest body that is read, after decompression.
 pub(super) const MAX_BODY_BYTES: usize = 8 * 1024 * 1024;
+/// How many results are kept, of which a model with a small context sees fewer.
+pub(super) const MAX_HITS: usize = 10;
 /// The type of HTML that has already been decoded, whatever its `<meta>` still says.
 pub(super) const UTF8_HTML: &str = "text/html; charset=utf-8";
 /// How far into a body its type and its `<meta charset>` are looked for.

@@ -11,12 +11,10 @@ use serde_json::{Value, json};
 use url::Url;
 
 use super::address::page_address;
-use super::live::{Pace, classify, client, read_body};
-use super::response::{Hit, Timed};
+use super::http::{Pace, classify, client, read_body};
+use super::response::{Hit, MAX_HITS, Timed};
 use super::{Access, Outcome, Provider, WebError};
 
-/// How many results are kept, of which a model with a small context sees fewer.
-pub(super) const MAX_HITS: usize = 10;
 const ATTEMPTS: u32 = 5;
 const MAX_RETRY_AFTER: Duration = Duration::from_secs(60);
 /// A shorter key may be an ordinary word, and masking it would change the results.

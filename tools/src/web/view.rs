@@ -27,7 +27,7 @@ impl Sizes {
         let tokens = tokens.unwrap_or(DEFAULT_CONTEXT_TOKENS);
         Self {
             screen_bytes: (tokens / 5).clamp(600, 8000),
-            results: (tokens / 1600).clamp(3, super::search::MAX_HITS),
+            results: (tokens / 1600).clamp(3, super::response::MAX_HITS),
             snippet_chars: (tokens / 64).clamp(80, 240),
         }
     }
@@ -117,10 +117,7 @@ impl View {
     /// Case, punctuation and link numbers between the words are ignored.
     pub fn find(&mut self, sought: &str) -> usize {
         let sought = one_line(sought, MAX_SOUGHT_CHARS);
-        let words: Vec<_> = sought
-            .split(|c: char| !c.is_alphanumeric())
-            .filter(|w| !w.is_empty())
-            .collect();
+        let words: Vec<_> = super::index::words_of(&sought).collect();
         let phrase = match words.is_empty() {
             true => regex::escape(&sought),
             false => words.join(r"(?: \[link [0-9]+\]|[\s\p{P}\p{S}])+"),

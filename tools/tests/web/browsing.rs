@@ -24,7 +24,19 @@ async fn a_page_is_text_with_numbered_links_and_its_menus_last() {
         "Tide tables\nhttps://a.example/\n\n# Tides\n\
          High water at the pier [link 1], here and Pier photo [link 1] .\n- one\n- two\n\
          Day | Height\nMon | 4 m\na\n  b\nWrite No script.\nAbout [link 2]\n\n\
-         (Call finish to answer. To learn more, call click or web_search.)"
+         (If any part of the question is still unanswered, call click or web_search. \
+         Otherwise call finish with the answer to each part.)"
+    );
+}
+
+#[tokio::test]
+async fn a_superscript_changes_no_number_and_an_empty_cell_keeps_its_column() {
+    let html = "<p>10<sup>6</sup> on the 1<sup>st</sup><table><tr><th><th>Low<th>High\
+                <tr><td>Mon<td><td>4 m<tr><td>Tue<td>1 m<td></table>End";
+    let web = frozen(&[("https://a.example/", html)]).await;
+    assert_eq!(
+        body(&Agent::new(&web).visit("a.example").await),
+        "10^6 on the 1st\n| Low | High\nMon | | 4 m\nTue | 1 m\nEnd"
     );
 }
 
