@@ -43,7 +43,8 @@ class Bench:
                 sys.exit(f"{command} failed:\n{log.read().decode()}")
         with urlopen(f"{self.address}/stats") as response:
             served = {"calls": 0, "input_tokens": 0} | json.load(response)
-        return Measurement(wall_s, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1e3, **served)
+        peak_mb = usage.ru_maxrss * 1024 / 1e6
+        return Measurement(wall_s, usage.ru_utime + usage.ru_stime, peak_mb, **served)
 
     def run_peer(self, name: str, trials: int, concurrency: int, coding: bool) -> Measurement:
         out = self.folder / f"{name}-{trials}-{coding}"

@@ -18,6 +18,8 @@ const LOCK_FILE: &str = ".lock";
 pub(crate) struct Journal {
     store: Arc<Mutex<Store>>,
     committer: Option<(mpsc::Sender<Pending>, JoinHandle<()>)>,
+    /// Whether this process made the file.
+    is_new: bool,
     /// The system releases it however the process ends.
     _lock: File,
 }
@@ -48,7 +50,8 @@ impl Journal {
         let lock = lock(folder)?;
         let flags = OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_CREATE;
         let mut store = Store::connect(folder.join(FILE), flags)?;
-        if store.is_blank()? {
+        let is_new = store.is_blank()?;
+        if is_new {
             schema::create(&mut store.connection)
                 .map_err(|error| Error::writing(&store.path, error))?;
         }
@@ -58,7 +61,12 @@ impl Journal {
         } else {
             "TRUNCATE"
         };
-        let settings = format!("PRAGMA journal_mode = {mode}; PRAGMA synchronous = FULL;");
+        // Block ids are hashes, so commits touch index pages all over the file. A larger cache and
+        // rarer checkpoints spare reading and copying the same pages again and again.
+        let settings = format!(
+            "PRAGMA journal_mode = {mode}; PRAGMA synchronous = FULL;
+             PRAGMA cache_size = -16000; PRAGMA wal_autocheckpoint = 8000;"
+        );
         store
             .connection
             .execute_batch(&settings)
@@ -73,6 +81,7 @@ impl Journal {
         Ok(Self {
             store,
             committer: Some((sender, thread)),
+            is_new,
             _lock: lock,
         })
     }
@@ -130,6 +139,10 @@ impl Journal {
 
     /// What earlier runs recorded in a block.
     pub(crate) async fn block(&self, id: &str) -> Result<BlockLog> {
+        // Reading would wait for the commit under way, and hold up the next.
+        if self.is_new {
+            return Ok(BlockLog::default());
+        }
         let (store, id) = (Arc::clone(&self.store), id.to_owned());
         tokio::task::spawn_blocking(move || hold(&store).block(&id))
             .await
