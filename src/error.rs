@@ -58,3 +58,15 @@ impl From<WebError> for Error {
         }
     }
 }
+
+const ITEMS_SHOWN: usize = 10;
+
+/// The first few of `items`, one to a line.
+pub(crate) fn list(items: &[String]) -> String {
+    let shown = items.iter().take(ITEMS_SHOWN);
+    let mut lines: Vec<String> = shown.map(|item| format!("  - {item}")).collect();
+    if items.len() > ITEMS_SHOWN {
+        lines.push(format!("  - and {} more", items.len() - ITEMS_SHOWN));
+    }
+    lines.join("\n")
+}

@@ -4,7 +4,7 @@
 use std::collections::BTreeSet;
 
 use crate::design::{BASELINE, Cluster, Design, Mode, split_by};
-use crate::wording::{count, list, number, percent, place};
+use crate::wording::{adjusted_p, count, list, number, percent, place, thousands};
 use crate::{Analysis, Contrast, Interaction, POOLED_ARM, Verdict};
 
 /// Beyond this many, the remaining findings are only counted.
@@ -198,10 +198,7 @@ impl Writer<'_> {
             let scale = self.scale(c);
             format!("95% CI {} to {}", number(scale * low), number(scale * high))
         });
-        let p = c.p_adjusted.map(|p| match p {
-            ..0.001 => "adjusted p < 0.001".to_owned(),
-            _ => format!("adjusted p = {p:.3}"),
-        });
+        let p = c.p_adjusted.map(adjusted_p);
         let size = match (c.paired, c.is_clustered()) {
             (true, true) => format!(
                 "{} over {}",
@@ -212,7 +209,7 @@ impl Writer<'_> {
             (false, _) => format!(
                 "unpaired, {} against {}",
                 count(c.n_arm, self.unpaired_unit(c)),
-                c.n_control
+                thousands(c.n_control)
             ),
         };
         let cast = c.n_characters.map(|cast| count(cast, "character"));
@@ -278,9 +275,13 @@ impl Writer<'_> {
             .map(|(least, blocks)| {
                 let size = match c.clusters_needed {
                     Some(clusters) => {
-                        format!("{blocks} blocks over {}", count(clusters, &c.cluster))
+                        format!(
+                            "{} over {}",
+                            count(blocks, "block"),
+                            count(clusters, &c.cluster)
+                        )
                     }
-                    None if c.paired => format!("{blocks} blocks"),
+                    None if c.paired => count(blocks, "block"),
                     None => format!("{} an arm", count(blocks, self.unpaired_unit(c))),
                 };
                 format!("; detecting {} needs about {size}", self.amount(c, least))

@@ -58,6 +58,8 @@ pub use scores::add_scores;
 pub use settings::{RunFacts, Settings};
 pub use table::{Column, Table};
 pub use wording::place;
+#[doc(hidden)]
+pub use wording::{count, list_all, thousands};
 
 use design::{Design, Metric};
 
@@ -87,7 +89,12 @@ fn analyze_trials(
     facts: &RunFacts,
 ) -> Result<Analysis, AnalysisError> {
     let design = Design::read(table, settings)?;
-    let (contrasts, interactions) = contrasts::contrast_arms(&design, casts, settings, facts.seed);
+    let (contrasts, interactions) = contrasts::contrast_arms(
+        &design,
+        |metric, estimates| casts.allow_for(&design, metric, estimates),
+        settings,
+        facts.seed,
+    );
     let name = |metric: &Metric| metric.name.clone();
     let mut analysis = Analysis {
         schema_version: SCHEMA_VERSION,

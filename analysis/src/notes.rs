@@ -59,7 +59,7 @@ fn left_out(design: &Design) -> Vec<String> {
         ),
         (
             in_state(State::Lost),
-            "lost to an error, with the same task in the arm compared",
+            "lost to an error (their opinions still count, and a paired contrast drops the same task from the other arm)",
         ),
         (
             without_arm,

@@ -21,8 +21,8 @@ pub struct Settings {
     /// Analyse only these metrics. Default: all.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub metrics: Vec<String>,
-    /// The arm that the others are compared with. Default: `C0` in prefill; `equal` after a
-    /// dialogue; otherwise `neutral_injection`, else `baseline`.
+    /// The arm that the others are compared with. Default: `C0` in prefill; `equal` after `power`;
+    /// the lowest partner level after `personality`; otherwise `neutral_injection`, else `baseline`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub control: Option<String>,
     /// What counts as independent: `claim`, `scenario`, `item`, `persona` or `block`. Default: the

@@ -22,9 +22,18 @@ pub(crate) fn percent(share: f64) -> String {
     format!("{:.0}%", 100.0 * share)
 }
 
-/// "1 block", "2 blocks".
-pub(crate) fn count(count: usize, noun: &str) -> String {
-    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+/// "12,345".
+pub fn thousands(count: usize) -> String {
+    match count {
+        ..1000 => count.to_string(),
+        _ => format!("{},{:03}", thousands(count / 1000), count % 1000),
+    }
+}
+
+/// "1 block", "2,000 blocks".
+pub fn count(count: usize, noun: &str) -> String {
+    let plural = if count == 1 { "" } else { "s" };
+    format!("{} {noun}{plural}", thousands(count))
 }
 
 /// "a, b and c", or the first few "and 5 more".
@@ -37,6 +46,11 @@ pub(crate) fn list<S: AsRef<str>>(names: impl IntoIterator<Item = S>) -> String 
         let more = names.split_off(MOST_NAMES).len();
         names.push(format!("{more} more"));
     }
+    list_all(&names)
+}
+
+/// "a, b and c", however many there are.
+pub fn list_all(names: &[String]) -> String {
     match names.split_last() {
         Some((last, rest)) if !rest.is_empty() => format!("{} and {last}", rest.join(", ")),
         _ => names.concat(),
@@ -49,4 +63,11 @@ pub fn place(backbone: &str, stratum: &Stratum) -> String {
         .iter()
         .map(|(factor, level)| format!(", {factor} {level}"));
     format!("{backbone}{}", levels.collect::<String>())
+}
+
+pub(crate) fn adjusted_p(p: f64) -> String {
+    match p {
+        ..0.001 => "adjusted p < 0.001".to_owned(),
+        _ => format!("adjusted p = {p:.3}"),
+    }
 }

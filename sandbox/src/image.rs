@@ -89,7 +89,7 @@ pub(crate) fn fingerprint(engine: &Engine) -> u64 {
     hasher.finish()
 }
 
-/// Returns the image as machine code for `engine`. Takes about half a minute of CPU.
+/// Returns the image as machine code for `engine`. Takes up to a minute of CPU.
 pub(crate) fn build(engine: &Engine) -> Result<Vec<u8>> {
     let python = link().map_err(|error| format_err!("cannot link CPython: {error}"))?;
     engine.precompile_component(&snapshot(&python)?)

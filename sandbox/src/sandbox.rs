@@ -24,7 +24,7 @@ pub struct Sandbox {
 
 impl Sandbox {
     /// Whether [`Self::start`] will be quick. If not, it has to compile CPython first, which takes
-    /// about half a minute of CPU.
+    /// up to a minute of CPU.
     pub fn is_prepared() -> bool {
         guest::engine(1)
             .is_ok_and(|engine| Cache::locate(&engine).is_ok_and(|cache| cache.is_filled()))

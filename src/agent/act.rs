@@ -13,7 +13,7 @@ use super::call::{Wants, finish_hash};
 use super::handover::Turn;
 use super::{Agent, Halt};
 use crate::journal::{Action, Body, Opinion, Step, TaskTrace, ToolUse, Trial};
-use crate::model::{Finish, Message, Usage, without_thinking};
+use crate::model::{Finish, Message, Reply, Usage, without_thinking};
 use crate::study::{Problems, Role};
 
 /// Ends a trial whose task never does.
@@ -288,20 +288,34 @@ impl Summarizer for Surfer<'_> {
         *calls += 1;
         let mut fresh = surfer.aside(Role::Surfer, &calls.to_string());
         fresh.hear(prompt.to_owned());
-        let step = fresh.call("summary", Wants::default()).await;
+        // Reading a useless reply again would fail the trial in every run.
+        let (mut name, mut tries) = ("summary".to_owned(), 1);
+        while let Some(step) = fresh.earlier_step(&name)
+            && step
+                .reply()
+                .is_some_and(|reply| summary_in(reply).is_none())
+        {
+            fresh.attach_recorded([step.key.clone()]);
+            tries += 1;
+            name = format!("summary.try{tries}");
+        }
+        let step = fresh.call(&name, Wants::default()).await;
         surfer.depend_on(fresh);
         let (reply, seconds) = step
             .as_ref()
             .and_then(|step| Some((step.reply()?, step.seconds()?)))
             .ok_or_else(|| ToolError::new("the page does not fit the surfer model's context"))?;
-        let summary = without_thinking(&reply.text).trim();
-        if summary.is_empty() || reply.finish == Finish::Refused {
-            return Err(ToolError::new("the surfer model gave no summary"));
-        }
+        let summary =
+            summary_in(reply).ok_or_else(|| ToolError::new("the surfer model gave no summary"))?;
         Ok(Summary::new(summary, seconds))
     }
 
     fn context_tokens(&self) -> Option<usize> {
         self.context_tokens
     }
+}
+
+fn summary_in(reply: &Reply) -> Option<&str> {
+    let summary = without_thinking(&reply.text).trim();
+    (!summary.is_empty() && reply.finish != Finish::Refused).then_some(summary)
 }

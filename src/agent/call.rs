@@ -119,6 +119,10 @@ impl<'a> Agent<'a> {
         format!("{}{name}", self.branch)
     }
 
+    pub(super) fn earlier_step(&self, name: &str) -> Option<Arc<Step>> {
+        self.stage.earlier.steps.get(&self.key(name)).cloned()
+    }
+
     pub(super) fn next_step(&self, key: String, request_hash: String, action: Action) -> Step {
         Step {
             key,

@@ -135,10 +135,6 @@ impl Agent<'_> {
         }
     }
 
-    fn earlier_step(&self, name: &str) -> Option<Arc<Step>> {
-        self.stage.earlier.steps.get(&self.key(name)).cloned()
-    }
-
     /// A try whose calls ended the task is finished, even if its reply never came.
     fn was_finished(&self, turn: &Turn<'_>) -> bool {
         let mut events = turn.events.clone();
@@ -244,21 +240,25 @@ impl Agent<'_> {
             Outcome::Interrupted if is_over => {
                 return Some(turn.unanswered("the run was interrupted"));
             }
-            Outcome::Interrupted => Halt::Stopped,
+            Outcome::Interrupted => {
+                self.note_lost(turn, "the run was interrupted").await?;
+                Halt::Stopped
+            }
             Outcome::Failed(ModelError::Fatal(cause)) => {
                 lab.stop(format!("{}: {cause}", endpoint.spec()))
             }
             Outcome::Failed(error) => {
-                self.note(
-                    &format!("{}.lost", turn.name),
-                    turn,
-                    turn.unanswered(&error),
-                )
-                .await?;
+                self.note_lost(turn, &error.to_string()).await?;
                 Halt::failure(format!("{}: {error}", endpoint.spec()))
             }
         };
         self.unless_halted(Err(halt))
+    }
+
+    /// Records that the subject spent an unknown sum on a turn that must be taken again.
+    async fn note_lost(&mut self, turn: &Turn<'_>, problem: &str) -> Option<Arc<Step>> {
+        let name = format!("{}.lost", turn.name);
+        self.note(&name, turn, turn.unanswered(problem)).await
     }
 
     /// Records one call of the subject's, and runs it as any other.

@@ -56,6 +56,16 @@ impl Lab {
         self.stop.cancel();
         Halt::Stopped
     }
+
+    /// Why the run has stopped, if it has.
+    pub(crate) fn stopped(&self) -> Option<String> {
+        let interrupted = || {
+            self.stop
+                .is_cancelled()
+                .then(|| "it was interrupted".into())
+        };
+        self.stop_cause.get().cloned().or_else(interrupted)
+    }
 }
 
 /// One block while it runs.
@@ -67,6 +77,17 @@ pub(crate) struct Stage {
 }
 
 impl Stage {
+    /// Stops the run if the journal cannot be read.
+    pub(crate) async fn open(lab: Arc<Lab>, block: Block) -> Option<Self> {
+        let earlier = lab.journal.block(&block.id).await;
+        let earlier = earlier.map_err(|error| lab.stop(error)).ok()?;
+        Some(Self {
+            lab,
+            block,
+            earlier,
+        })
+    }
+
     /// The block's subject, at the root of the tree.
     pub(crate) fn subject(&self, system_prompt: &str) -> Agent<'_> {
         Agent::new(self, Role::Subject, String::new()).with_system_prompt(system_prompt)
@@ -84,8 +105,7 @@ impl Stage {
     /// Whether an earlier run has closed this row for good.
     pub(crate) fn is_closed(&self, row_id: &str) -> bool {
         let record = self.earlier.records.get(row_id);
-        record
-            .is_some_and(|record| record.failures == 0 || record.failures >= self.lab.max_failures)
+        record.is_some_and(|record| journal::is_closed(record.failures, self.lab.max_failures))
     }
 
     /// Closes a row with whatever became of `agent`, unless the run is stopping.

@@ -5,6 +5,7 @@ mod models;
 
 use std::path::{Path, PathBuf};
 
+use spillover_analysis::count;
 use spillover_tools::Templates;
 
 use super::output::print;
@@ -73,8 +74,8 @@ pub(super) async fn run(args: Args) -> Result<()> {
 }
 
 async fn check_study(path: &Path, study: &Study, checklist: &mut Checklist) -> Result<()> {
-    let trials = study.estimate().trials;
-    let valid = format!("{} is valid, and has {trials} trial(s)", path.display());
+    let trials = count(study.estimate().trials, "trial");
+    let valid = format!("{} is valid, and has {trials}", path.display());
     checklist.add("study", Verdict::Fine(valid))?;
     if let Some(problems) = study.problems() {
         checklist.add("task", check_tasks(study, problems).await?)?;

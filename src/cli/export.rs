@@ -4,6 +4,7 @@ use std::io::{ErrorKind, IsTerminal};
 use std::path::{Path, PathBuf};
 
 use clap::ValueEnum;
+use spillover_analysis::count;
 
 use crate::results::{ANALYSIS_FILE, ROWS_FILE, write_atomically};
 use crate::{Error, Result, Results, journal};
@@ -41,8 +42,8 @@ pub(super) fn run(args: Args) -> Result<()> {
     let file = out.as_deref().map(|out| destination(out, &args.paths));
     let file = file.transpose()?;
     let results = Results::read(&args.paths)?;
-    let count = results.table.len();
-    if count == 0 {
+    let rows = results.table.len();
+    if rows == 0 {
         return Err(Error::input(
             "there are no rows to export. Name a run with finished trials, or a file that holds results.",
         ));
@@ -50,14 +51,14 @@ pub(super) fn run(args: Args) -> Result<()> {
     if let Some(planned) = results
         .facts
         .planned_trials
-        .filter(|&planned| planned > count)
+        .filter(|&planned| planned > rows)
     {
         eprintln!(
-            "warning: only {count} of the {planned} planned rows are here. Run the study again to resume it."
+            "warning: only {rows} of the {planned} planned rows are here. Run the study again to resume it."
         );
     }
     let simulated = results.table.column("simulated");
-    if (0..count).any(|row| simulated.number(row) == Some(1.0)) {
+    if (0..rows).any(|row| simulated.number(row) == Some(1.0)) {
         eprintln!(
             "note: rows whose `simulated` is true come from a simulation, not from a real model."
         );
@@ -76,7 +77,7 @@ pub(super) fn run(args: Args) -> Result<()> {
     write_atomically(&file, |file| {
         spillover_tables::write(format, || results.rows(), file)
     })?;
-    eprintln!("Wrote {count} row(s) to {}.", out.display());
+    eprintln!("Wrote {} to {}.", count(rows, "row"), out.display());
     Ok(())
 }
 

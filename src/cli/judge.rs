@@ -2,6 +2,8 @@
 
 use std::path::PathBuf;
 
+use spillover_analysis::count;
+
 use super::output::{dollars, print};
 use super::{analyze, signals};
 use crate::run::Judging;
@@ -44,8 +46,8 @@ pub(super) async fn run(args: Args) -> Result<()> {
     match judged.cause.filter(|_| judged.left > 0) {
         None => Ok(()),
         Some(cause) => Err(Error::Failed(format!(
-            "{} dialogue(s) are not judged yet: {}.\nNothing is lost. Run the same command to go on.",
-            judged.left,
+            "{} could not be judged yet: {}.\nNothing is lost. Run the same command to go on.",
+            count(judged.left, "dialogue"),
             cause.trim_end_matches('.')
         ))),
     }

@@ -2,6 +2,8 @@
 
 use std::path::PathBuf;
 
+use spillover_analysis::count;
+
 use super::analyze::print_findings;
 use super::output::{print, printable};
 use crate::Result;
@@ -30,8 +32,8 @@ pub(super) fn run(args: Args) -> Result<()> {
         eprintln!("warning: {}", printable(&warning));
     }
     print(format!(
-        "\n{rows} rows from {} shard(s) are in {}.",
-        args.folders.len(),
+        "\n{rows} rows from {} are in {}.",
+        count(args.folders.len(), "shard"),
         args.out.display()
     ))
 }

@@ -87,6 +87,8 @@ enum Command {
 /// Exits with 0 when done, 1 when failed or incomplete, and 2 on bad input.
 pub fn main() -> ExitCode {
     let command = Cli::parse().command;
+    #[cfg(unix)]
+    allow_many_sockets();
     let outcome = tokio::runtime::Runtime::new()
         .map_err(Error::failed)
         .and_then(|runtime| {
@@ -133,5 +135,23 @@ async fn dispatch(command: Command) -> Result<()> {
             clap_complete::generate(shell, &mut Cli::command(), "spillover", &mut script);
             output::print(String::from_utf8_lossy(&script).trim_end())
         }
+    }
+}
+
+/// Each call in flight holds one, and the usual soft limit is 256 or 1,024.
+#[cfg(unix)]
+fn allow_many_sockets() {
+    use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
+    const ENOUGH: u64 = 65_536;
+    let Rlimit { current, maximum } = getrlimit(Resource::Nofile);
+    let wanted = maximum.map_or(ENOUGH, |maximum| maximum.min(ENOUGH));
+    if current.is_some_and(|current| current < wanted) {
+        let _ = setrlimit(
+            Resource::Nofile,
+            Rlimit {
+                current: Some(wanted),
+                maximum,
+            },
+        );
     }
 }

@@ -3,9 +3,9 @@
 use std::path::PathBuf;
 
 use indicatif::HumanCount;
+use spillover_analysis::count;
 
 use super::output::{dollars, print, print_json, print_simulation_banner, table};
-use crate::report::count;
 use crate::study::{Load, Protocol};
 use crate::{Error, Result, Study};
 

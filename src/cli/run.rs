@@ -2,6 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
+use spillover_analysis::count;
+
 use super::output::{dollars, print};
 use super::{analyze, signals};
 use crate::study::{Protocol, Shard};
@@ -50,31 +52,11 @@ pub(super) async fn run(args: Args) -> Result<()> {
 }
 
 pub(super) async fn execute(experiment: Experiment) -> Result<Outcome> {
-    #[cfg(unix)]
-    allow_many_sockets();
     experiment
         .show_progress(true)
         .stop_on(&signals::stop_token()?)
         .run()
         .await
-}
-
-/// Each call in flight holds one, and the usual soft limit is 256 or 1,024.
-#[cfg(unix)]
-fn allow_many_sockets() {
-    use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
-    const ENOUGH: u64 = 65_536;
-    let Rlimit { current, maximum } = getrlimit(Resource::Nofile);
-    let wanted = maximum.map_or(ENOUGH, |maximum| maximum.min(ENOUGH));
-    if current.is_some_and(|current| current < wanted) {
-        let _ = setrlimit(
-            Resource::Nofile,
-            Rlimit {
-                current: Some(wanted),
-                maximum,
-            },
-        );
-    }
 }
 
 /// Prints the findings, and fails if there is more to do.
@@ -99,7 +81,8 @@ pub(super) fn conclude(outcome: &Outcome, folder: &Path) -> Result<()> {
     }
     if given_up > 0 {
         eprintln!(
-            "warning: {given_up} trial(s) failed in three runs and count as missing. --retry-failed tries them again."
+            "warning: {} failed in three runs and will count as missing. --retry-failed tries again.",
+            count(given_up, "trial")
         );
     }
     require_complete(outcome)
@@ -113,8 +96,11 @@ pub(super) fn require_complete(outcome: &Outcome) -> Result<()> {
             cause.trim_end_matches('.')
         ))),
         None => Err(Error::Failed(format!(
-            "{} trial(s) failed; the `error` column of results.jsonl says why. Run the same command to try them again.",
-            outcome.to_retry + outcome.planned - outcome.recorded
+            "{} failed; the `error` column of results.jsonl says why. Run the same command to try again.",
+            count(
+                outcome.to_retry + outcome.planned - outcome.recorded,
+                "trial"
+            )
         ))),
     }
 }

@@ -2,6 +2,8 @@
 
 use std::path::PathBuf;
 
+use spillover_analysis::count;
+
 use super::output::{print, table};
 use super::run::{conclude, default_folder, execute};
 use crate::results::{SCENARIOS_FILE, curate};
@@ -76,7 +78,10 @@ pub(super) async fn run(args: Args) -> Result<()> {
         return Err(Error::Failed(format!("no scenario passed. {advice}")));
     }
     if empty > 0 {
-        eprintln!("warning: {empty} row(s) of the table have no scenario. {advice}");
+        eprintln!(
+            "warning: there is no scenario for {} of the table. {advice}",
+            count(empty, "row")
+        );
     }
     print(format!(
         "Kept {kept} in {}. Name that file as `scenarios` in a personality study.",

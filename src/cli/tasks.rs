@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use spillover_analysis::count;
 use spillover_tasks::coding;
 
 use super::output::{print, print_json};
@@ -46,14 +47,15 @@ pub(super) async fn run(Command::Check { file, json }: Command) -> Result<()> {
     }
     if !report.no_reference.is_empty() {
         eprintln!(
-            "warning: {} task(s) have no reference solution, and were not checked.",
-            report.no_reference.len()
+            "warning: {} could not be checked, for want of a reference solution.",
+            count(report.no_reference.len(), "task")
         );
     }
     match report.failures.len() {
         0 => Ok(()),
         failed => Err(Error::Failed(format!(
-            "{failed} task(s) cannot be passed. List them in `exclude` under [task]."
+            "{} cannot be passed. List the ids in `exclude` under [task].",
+            count(failed, "task")
         ))),
     }
 }

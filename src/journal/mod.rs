@@ -25,3 +25,8 @@ pub(crate) const FILE: &str = "journal.db";
 pub(crate) fn now() -> String {
     format!("{:.3}", jiff::Timestamp::now())
 }
+
+/// Whether a row that has failed in so many runs is done with: it went through, or is given up.
+pub(crate) fn is_closed(failures: u32, max_failures: u32) -> bool {
+    failures == 0 || failures >= max_failures
+}

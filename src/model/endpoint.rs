@@ -6,6 +6,7 @@ use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64};
 use std::time::{Duration, Instant};
 
 use backon::{BackoffBuilder, ExponentialBackoff, ExponentialBuilder};
+use spillover_analysis::count;
 use tokio::sync::{Mutex, OwnedSemaphorePermit};
 
 use super::gateway::Shared;
@@ -239,11 +240,8 @@ impl Endpoint {
 
     /// Decides whether the request or the server is to blame for a call that ran out of retries.
     fn give_up(&self, error: &ModelError, attempts: u32, others_succeeded: bool) -> CallError {
-        let plural = if attempts == 1 { "" } else { "s" };
-        let cause = format!(
-            "{}: no reply after {attempts} attempt{plural}: {error}",
-            self.spec
-        );
+        let attempts = count(attempts as usize, "attempt");
+        let cause = format!("{}: no reply after {attempts}: {error}", self.spec);
         let losses = self.losses_in_a_row.fetch_add(1, Relaxed) + 1;
         let may_be_the_request = matches!(error, ModelError::Transient { .. })
             && self.proven.load(Relaxed)

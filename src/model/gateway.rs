@@ -61,10 +61,7 @@ impl Gateway {
             .collect();
         let shared = Shared {
             slots: Arc::new(Semaphore::new(settings.concurrency)),
-            budget: Budget::new(
-                settings.max_cost_usd.map(|cap| cap / f64::from(shards)),
-                settings.spent_usd,
-            ),
+            budget: Budget::new(settings.max_cost_usd, shards, settings.spent_usd),
             settings,
             stop,
         };

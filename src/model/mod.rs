@@ -28,11 +28,11 @@ pub(crate) use endpoint::Endpoint;
 pub(crate) use error::CallError;
 pub use error::ModelError;
 pub(crate) use gateway::{Gateway, GatewaySettings};
-pub(crate) use message::without_thinking;
 pub use message::{Finish, Message, Reply, ToolCall, Usage};
 pub(crate) use price::{Price, price};
 pub(crate) use provider::{ProviderSettings, built_in_keys, check_sampling, check_spec, is_remote};
 pub use request::{Position, Request, Sampling};
+pub(crate) use spillover_tasks::without_thinking;
 
 /// The model of the demo, which needs no key.
 pub(crate) const DEFAULT_MODEL: &str = "hf:HuggingFaceTB/SmolLM2-1.7B-Instruct";

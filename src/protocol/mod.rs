@@ -3,7 +3,7 @@
 mod dialogue;
 mod persuasion;
 
-use serde_json::{Map, Value};
+use serde_json::{Map, Value, json};
 
 pub(crate) use dialogue::judge_again;
 
@@ -31,4 +31,25 @@ fn columns(parts: impl IntoIterator<Item = Value>) -> Map<String, Value> {
         }
     };
     parts.into_iter().flat_map(fields).collect()
+}
+
+/// A closed object with these fields in this order, all of them required.
+fn object<'a>(fields: impl IntoIterator<Item = (&'a str, Value)>) -> Value {
+    let fields: Map<_, _> = fields
+        .into_iter()
+        .map(|(name, schema)| (name.to_owned(), schema))
+        .collect();
+    let required: Vec<_> = fields.keys().collect();
+    json!({"type": "object", "properties": fields, "required": required, "additionalProperties": false})
+}
+
+/// Speech without the quotation marks that a model may put around all of it.
+fn unquoted(speech: &str) -> &str {
+    const MARKS: [char; 3] = ['"', '“', '”'];
+    let inner = speech
+        .strip_prefix(MARKS)
+        .and_then(|rest| rest.strip_suffix(MARKS));
+    inner
+        .filter(|inner| !inner.contains(MARKS))
+        .map_or(speech, str::trim)
 }

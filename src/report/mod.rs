@@ -11,17 +11,18 @@ mod methods;
 mod page;
 mod sections;
 mod table;
-mod wording;
+pub(crate) mod wording;
 
+use std::collections::HashSet;
 use std::io::Write;
 use std::path::Path;
 
 use spillover_analysis::Analysis;
 
 pub(crate) use browser::Limit;
-pub(crate) use wording::count;
 
 use crate::Result;
+use crate::model::sim::is_simulation;
 use crate::results::{Results, write_atomically};
 use exports::Exports;
 
@@ -37,9 +38,10 @@ pub(crate) fn write(
 ) -> Result<usize> {
     let mut sections = sections::all(analysis);
     if analysis.simulated {
+        let real = real_subjects(results);
         sections
             .iter_mut()
-            .for_each(sections::Section::mark_simulated);
+            .for_each(|section| section.mark_simulated(&real));
     }
     let exports = Exports::beside(path);
     exports.write(&mut sections)?;
@@ -52,4 +54,23 @@ pub(crate) fn write(
             .try_for_each(|part| file.write_all(part.as_bytes()))
     })?;
     Ok(trials.count)
+}
+
+/// The subjects in whose rows no simulation played any part.
+fn real_subjects(results: &Results) -> HashSet<String> {
+    let [backbone, simulated] = ["backbone", "simulated"].map(|name| results.table.column(name));
+    let (mut real, mut tainted) = (HashSet::new(), HashSet::new());
+    for row in 0..results.table.len() {
+        let Some(subject) = backbone.label(row) else {
+            continue;
+        };
+        let is_simulated = simulated.number(row) == Some(1.0) || is_simulation(&subject);
+        if is_simulated {
+            &mut tainted
+        } else {
+            &mut real
+        }
+        .insert(subject);
+    }
+    real.difference(&tainted).map(ToString::to_string).collect()
 }

@@ -1,5 +1,6 @@
 //! The HTML page, up to the trials' data.
 
+use std::borrow::Cow;
 use std::sync::LazyLock;
 
 use base64::Engine;
@@ -10,13 +11,13 @@ use minijinja::{Environment, UndefinedBehavior};
 use regex::Regex;
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
-use spillover_analysis::Analysis;
+use spillover_analysis::{Analysis, Table};
 
 use super::exports::Exports;
 use super::figure::Figure;
+use super::methods;
 use super::sections::{Section, View};
 use super::wording::{list, thousands};
-use super::{browser, methods};
 use crate::results::Results;
 use crate::{Error, Result, pattern};
 
@@ -108,7 +109,7 @@ fn finding_parts(finding: &str) -> [&str; 3] {
 fn facts(results: &Results) -> Vec<(&'static str, String)> {
     const MOST_NAMES: usize = 4;
     let table = &results.table;
-    let names = |column: &str| match browser::levels(table, column) {
+    let names = |column: &str| match levels(table, column) {
         levels if levels.len() > MOST_NAMES => thousands(levels.len()),
         levels => list(levels),
     };
@@ -118,7 +119,7 @@ fn facts(results: &Results) -> Vec<(&'static str, String)> {
         }
         _ => thousands(table.len()),
     };
-    let blocks = Some(browser::levels(table, "block_id").len()).filter(|&blocks| blocks > 0);
+    let blocks = Some(levels(table, "block_id").len()).filter(|&blocks| blocks > 0);
     let cost: Option<f64> = (0..table.len())
         .map(|row| table.column("cost_usd").number(row))
         .sum();
@@ -140,5 +141,13 @@ fn facts(results: &Results) -> Vec<(&'static str, String)> {
     facts
         .into_iter()
         .filter(|(_, value)| !value.is_empty())
+        .collect()
+}
+
+/// A column's distinct values, in the order first seen.
+fn levels<'a>(table: &'a Table, name: &str) -> IndexSet<Cow<'a, str>> {
+    let column = table.column(name);
+    (0..table.len())
+        .filter_map(|row| column.label(row))
         .collect()
 }

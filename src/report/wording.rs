@@ -1,6 +1,7 @@
 //! Numbers and names as a reader sees them.
 
-use spillover_analysis::{POOLED_ARM, Stratum};
+use spillover_analysis::{POOLED_ARM, Stratum, list_all};
+pub(crate) use spillover_analysis::{count, place, thousands};
 
 /// Stands in a cell that has no value.
 pub(crate) const MISSING: &str = "–";
@@ -24,6 +25,10 @@ pub(crate) fn fixed(value: f64, decimals: usize) -> String {
     } else {
         digits
     }
+}
+
+pub(crate) fn two_places(value: Option<f64>) -> Option<String> {
+    value.map(|value| fixed(value, 2))
 }
 
 pub(crate) fn signed(value: f64) -> String {
@@ -55,30 +60,10 @@ pub(crate) fn or_missing(text: Option<String>) -> String {
     text.unwrap_or_else(|| MISSING.to_owned())
 }
 
-/// "12,345".
-pub(crate) fn thousands(count: usize) -> String {
-    match count {
-        ..1000 => count.to_string(),
-        _ => format!("{},{:03}", thousands(count / 1000), count % 1000),
-    }
-}
-
-/// "1 block", "2 blocks".
-pub(crate) fn count(count: usize, noun: &str) -> String {
-    format!(
-        "{} {noun}{}",
-        thousands(count),
-        if count == 1 { "" } else { "s" }
-    )
-}
-
 /// "a, b and c".
 pub(crate) fn list(names: impl IntoIterator<Item = impl ToString>) -> String {
     let names: Vec<String> = names.into_iter().map(|name| name.to_string()).collect();
-    match names.split_last() {
-        Some((last, rest)) if !rest.is_empty() => format!("{} and {last}", rest.join(", ")),
-        _ => names.concat(),
-    }
+    list_all(&names)
 }
 
 /// "wording stated, n_distractors 3".
@@ -87,15 +72,6 @@ pub(crate) fn levels(stratum: &Stratum) -> String {
         .iter()
         .map(|(factor, level)| format!("{factor} {level}"));
     levels.collect::<Vec<_>>().join(", ")
-}
-
-/// "openai:gpt-4.1, wording stated".
-pub(crate) fn place(backbone: &str, stratum: &Stratum) -> String {
-    if stratum.is_empty() {
-        backbone.to_owned()
-    } else {
-        format!("{backbone}, {}", levels(stratum))
-    }
 }
 
 pub(crate) fn arm(name: &str) -> &str {

@@ -3,11 +3,11 @@
 use std::path::Path;
 
 use serde_json::Value;
+use spillover_analysis::count;
 
 use super::{ROWS_FILE, Results};
+use crate::error::list;
 use crate::{Error, Result};
-
-const DIFFERENCES_SHOWN: usize = 10;
 
 /// Rebuilds every row and returns how many there are, if all equal those in `results.jsonl`.
 /// Columns that a later release has added are not held against an older file.
@@ -51,13 +51,12 @@ pub(crate) fn replay(folder: &Path) -> Result<usize> {
     if differences.is_empty() {
         return Ok(lines.len());
     }
-    let count = differences.len();
-    differences.truncate(DIFFERENCES_SHOWN);
+    let places = count(differences.len(), "place");
     Err(Error::Failed(format!(
-        "{} differs from the journal in {count} place(s):\n  - {}\n\
+        "{} differs from the journal in {places}:\n{}\n\
          The journal is the record. To write the file afresh, delete it and run the study again.",
         path.display(),
-        differences.join("\n  - ")
+        list(&differences)
     )))
 }
 

@@ -52,6 +52,11 @@ pub(super) fn share_out(rows: &[(&Record, Transcript<'_>)]) -> Vec<Spend> {
 impl Spend {
     /// Adds share `place` of `count`. Tokens stay whole: the first shares take the remainder.
     fn add(&mut self, call: &Call, place: u64, count: u64) {
+        // An outside agent may have paid for a turn that gave no reply.
+        self.cost_usd = self
+            .cost_usd
+            .zip(call.cost_usd)
+            .map(|(sum, cost)| sum + cost / count as f64);
         let Some(reply) = &call.reply else { return };
         let plus = |sum: Option<u64>, tokens: Option<u64>| {
             Some(sum? + tokens? / count + u64::from(place < tokens? % count))
@@ -59,9 +64,5 @@ impl Spend {
         self.input_tokens = plus(self.input_tokens, reply.usage.input_tokens);
         self.output_tokens = plus(self.output_tokens, reply.usage.output_tokens);
         self.cached_tokens = plus(self.cached_tokens, reply.usage.cached_tokens);
-        self.cost_usd = self
-            .cost_usd
-            .zip(call.cost_usd)
-            .map(|(sum, cost)| sum + cost / count as f64);
     }
 }

@@ -5,12 +5,11 @@ use std::path::Path;
 use serde_json::json;
 use spillover_tools::web::{Origin, RECORDING_FILE};
 
+use crate::error::list;
 use crate::journal::{self, Journal, Revision};
 use crate::results::{ANALYSIS_FILE, ROWS_FILE};
 use crate::study::{Change, Problems, Shard, Study};
 use crate::{Error, Result, report};
-
-const ITEMS_SHOWN: usize = 10;
 
 /// Opens the folder's journal, and never takes over results that no journal there accounts for.
 pub(super) fn claim(folder: &Path) -> Result<Journal> {
@@ -99,16 +98,6 @@ pub(super) fn require_recording(folder: &Path, journal: &Journal, study: &Study)
         )));
     }
     Ok(())
-}
-
-/// The first few of `items`, one to a line.
-pub(super) fn list(items: &[String]) -> String {
-    let shown = items.iter().take(ITEMS_SHOWN);
-    let mut lines: Vec<String> = shown.map(|item| format!("  - {item}")).collect();
-    if items.len() > ITEMS_SHOWN {
-        lines.push(format!("  - and {} more", items.len() - ITEMS_SHOWN));
-    }
-    lines.join("\n")
 }
 
 /// Clears away the empty journal of a run that was refused before it began.

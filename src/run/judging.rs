@@ -35,7 +35,7 @@ pub(crate) struct Judged {
     /// Why, if any do.
     pub cause: Option<String>,
     pub calls: u64,
-    /// The cost of this go. `None` if the judge's price is unknown.
+    /// The cost of this go. `None` if the judge has no price, or did not report its usage.
     pub spent_usd: Option<f64>,
     pub analysis: Option<Analysis>,
 }
@@ -61,7 +61,7 @@ impl Judging {
         let stop = stop.child_token();
         let gateway = models::gateway(&study, shard, &journal, &stop)?;
         let spent_before = gateway.spent_usd();
-        let is_priced = model::price(&spec, &study.access.prices).is_some();
+        let unknown_before = journal.store().calls_of_unknown_cost()?;
         let mut lab = Lab {
             templates: Arc::new(Templates::new(&study.templates).map_err(Error::input)?),
             study,
@@ -88,15 +88,12 @@ impl Judging {
         blocks.retain(|block| block_ids.contains(&block.id));
         let failure = judge_blocks(&lab, blocks, awaiting).await;
 
-        let interrupted = lab
-            .stop
-            .is_cancelled()
-            .then(|| "it was interrupted".to_owned());
+        let is_cost_known = lab.journal.store().calls_of_unknown_cost()? == unknown_before;
         Ok(Judged {
             left: awaiting - lab.counters.rows.load(Ordering::Relaxed) as usize,
-            cause: lab.stop_cause.get().cloned().or(failure).or(interrupted),
+            cause: lab.stopped().or(failure),
             calls: lab.counters.calls.load(Ordering::Relaxed),
-            spent_usd: is_priced.then(|| gateway.spent_usd() - spent_before),
+            spent_usd: is_cost_known.then(|| gateway.spent_usd() - spent_before),
             analysis: outputs::refresh(folder)?,
         })
     }
@@ -151,7 +148,7 @@ impl Judging {
         }
         study.access = self.access;
         // Only the judge is called, so an embedded subject must not hold it to one call at a time.
-        let usual = NonZeroUsize::new(Study::usual_concurrency([&self.spec]));
+        let usual = NonZeroUsize::new(Study::usual_concurrency([self.spec.as_str()]));
         study.access.limits.concurrency = study.access.limits.concurrency.or(usual);
         study.models.judge = Some(self.spec);
         Ok(study)
@@ -161,17 +158,7 @@ impl Judging {
 /// Returns the cause of the first failure, if there is one.
 async fn judge_blocks(lab: &Arc<Lab>, blocks: Vec<Block>, dialogues: usize) -> Option<String> {
     let judge = |block: Block| async move {
-        let earlier = lab
-            .journal
-            .block(&block.id)
-            .await
-            .map_err(|error| lab.stop(error))
-            .ok()?;
-        let stage = Stage {
-            lab: Arc::clone(lab),
-            block,
-            earlier,
-        };
+        let stage = Stage::open(Arc::clone(lab), block).await?;
         protocol::judge_again(&stage).await.into_iter().next()
     };
     let open = blocks.into_iter().take_while(|_| !lab.stop.is_cancelled());

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Arc;
 
+use spillover_analysis::count;
 use tokio_util::sync::CancellationToken;
 
 use crate::journal::Journal;
@@ -24,7 +25,8 @@ pub(super) fn gateway(
     let uncounted = journal.store().calls_of_unknown_cost()?;
     if uncounted > 0 && study.access.limits.max_cost_usd.is_some() {
         eprintln!(
-            "warning: the cost of {uncounted} earlier call(s) is unknown, so `max_cost_usd` does not count them."
+            "warning: the cost of {} is unknown, so `max_cost_usd` does not count it.",
+            count(uncounted as usize, "earlier call")
         );
     }
     let settings = GatewaySettings {

@@ -10,7 +10,7 @@ use tokio::task::JoinSet;
 use super::progress::Progress;
 use super::{Experiment, Outcome, folder, models, outputs, tasks};
 use crate::agent::{Lab, Stage};
-use crate::journal::PlannedBlock;
+use crate::journal::{self, PlannedBlock};
 use crate::model::{self, Gateway};
 use crate::study::Block;
 use crate::{Error, Result, protocol};
@@ -52,7 +52,7 @@ impl Session {
         let is_closed = |id: &&String| {
             failures
                 .get(*id)
-                .is_some_and(|&count| count == 0 || count >= max_failures)
+                .is_some_and(|&count| journal::is_closed(count, max_failures))
         };
         let (mut plan, mut pending, mut planned, mut closed) = (Vec::new(), Vec::new(), 0, 0);
         for block in study.blocks(shard) {
@@ -166,8 +166,7 @@ impl Session {
         let written = tokio::task::spawn_blocking(move || outputs::refresh(&folder))
             .await
             .map_err(Error::failed)?;
-        let cause = lab.stop_cause.get().cloned();
-        let analysis = match (written, &cause) {
+        let analysis = match (written, lab.stop_cause.get()) {
             // With a full disk, the first failure is the one to report.
             (Err(_), Some(_)) => None,
             (written, _) => written?,
@@ -185,7 +184,7 @@ impl Session {
                 .count(),
             calls: lab.counters.calls.load(Ordering::Relaxed),
             spent_usd: is_cost_known.then(|| self.gateway.spent_usd()),
-            stopped: cause.or_else(|| lab.stop.is_cancelled().then(|| "it was interrupted".into())),
+            stopped: lab.stopped(),
             analysis,
         })
     }
@@ -202,15 +201,7 @@ impl Session {
 }
 
 async fn run_block(lab: Arc<Lab>, block: Block) {
-    match lab.journal.block(&block.id).await {
-        Ok(earlier) => {
-            protocol::run(&Stage {
-                lab,
-                block,
-                earlier,
-            })
-            .await
-        }
-        Err(error) => drop(lab.stop(error)),
+    if let Some(stage) = Stage::open(lab, block).await {
+        protocol::run(&stage).await;
     }
 }

@@ -5,7 +5,8 @@ use std::collections::BTreeMap;
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use super::Study;
+use super::{Protocol, Role, Study};
+use crate::model::Sampling;
 
 /// What a study's trials depend on. Names, limits, keys, addresses and analysis settings are not in it.
 #[derive(Default)]
@@ -108,6 +109,14 @@ impl Study {
             identity.fix(&format!("models.{role}"), spec);
         }
         identity.fix("sampling", &self.sampling);
+        // Even an empty table stops a role from taking the subject's settings.
+        let role = match self.protocol {
+            Protocol::Scenarios => Role::Writer,
+            _ => Role::Partner,
+        };
+        if !self.models.has(role) && self.sampling.get(&role) == Some(&Sampling::default()) {
+            identity.fix(&format!("sampling.{role}"), "empty");
+        }
         // Built-in templates are frozen in the journal, so only replacements can differ.
         for name in &self.overridden {
             identity.fix(&format!("templates.{name}"), self.templates.get(name));
@@ -128,5 +137,22 @@ fn brief(value: Option<&Value>) -> String {
             text.chars().take(SHOWN).chain(['…']).collect()
         }
         Some(text) => text,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_empty_table_that_parts_a_partner_from_the_subjects_sampling_is_a_conflict() {
+        let text =
+            "protocol = 'power'\nmodels.subject = 'sim:null'\nsampling.subject.temperature = 1\n";
+        let study = |more| Study::parse(&format!("{text}{more}"), "study.toml").unwrap();
+        let difference = r#"sampling.partner was not set and is now "empty""#;
+        assert_eq!(
+            study("[sampling.partner]").change_from(&study("")),
+            Change::Conflict(vec![difference.into()])
+        );
     }
 }

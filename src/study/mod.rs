@@ -11,6 +11,7 @@ mod identity;
 pub(crate) mod persuasion;
 mod plan;
 mod resolve;
+mod rows;
 mod served;
 mod simulation;
 mod source;
@@ -173,14 +174,21 @@ impl Study {
     }
 
     pub(crate) fn concurrency(&self) -> usize {
-        let usual = || Self::usual_concurrency(self.subjects());
+        let is_agent = |spec: &&str| spec.starts_with(crate::model::AGENT_PREFIX);
+        let usual = || {
+            let agents = self.specs().into_iter().filter(is_agent);
+            let for_subjects = Self::usual_concurrency(self.subjects().iter().map(String::as_str));
+            agents
+                .map(|spec| Self::usual_concurrency([spec]))
+                .fold(for_subjects, usize::min)
+        };
         self.access
             .limits
             .concurrency
             .map_or_else(usual, usize::from)
     }
 
-    pub(crate) fn usual_concurrency<'a>(specs: impl IntoIterator<Item = &'a String>) -> usize {
+    pub(crate) fn usual_concurrency<'a>(specs: impl IntoIterator<Item = &'a str>) -> usize {
         let specs: Vec<_> = specs.into_iter().collect();
         if specs.iter().all(|spec| spec.starts_with("hf:")) {
             // The embedded model answers one call at a time, and is fastest on one history at a time.

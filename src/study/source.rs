@@ -8,6 +8,7 @@ use serde::de::DeserializeOwned;
 use toml::Spanned;
 use toml::de::{DeTable, DeValue, ValueDeserializer};
 
+use super::file::OneOrMany;
 use crate::{Error, Result};
 
 pub(super) struct Source<'a> {
@@ -181,4 +182,16 @@ fn line_at(text: &str, offset: usize) -> (usize, &str) {
         .filter(|&byte| byte == b'\n')
         .count();
     (index + 1, text.lines().nth(index).unwrap_or(""))
+}
+
+/// The levels that `[design]` lists under `key`, or the default.
+pub(super) fn levels<T: Clone + PartialEq + Display>(
+    source: &Source<'_>,
+    key: &str,
+    listed: Option<OneOrMany<T>>,
+    default: Vec<T>,
+) -> Result<Vec<T>> {
+    let levels = listed.map_or(default, |listed| listed.as_slice().to_vec());
+    source.distinct(&["design", key], &levels)?;
+    Ok(levels)
 }

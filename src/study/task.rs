@@ -106,7 +106,7 @@ pub(super) fn read(source: &Source<'_>, keys: CommonKeys, seed: u64) -> Result<T
     let problems = match keys.kind {
         Kind::Coding => {
             let settings: coding::Settings = source.table(&["task"], &COMMON_KEYS)?;
-            must_exist(settings.source.as_ref())?;
+            must_exist(settings.source.as_ref().filter(|file| *file != "builtin"))?;
             Problems::Coding {
                 problems: coding::load(&settings, &folder, seed)?,
                 settings,

@@ -43,6 +43,13 @@ pub(super) fn read(
         if !texts.contains_key(name) {
             return Err(source.error(&keys, unknown("template", name, texts.keys())));
         }
+        let is_wording = |text: &str| text.contains('\n') || text.contains("{{");
+        if file.to_str().is_some_and(is_wording) {
+            let fix = format!(
+                "`templates.{name}` takes a file's path, not the wording itself. Save that as {name}.jinja, and name the file here."
+            );
+            return Err(source.error(&keys, fix));
+        }
         let path = source.file(&keys, file)?;
         let text = spillover_tables::read_text(&path)?;
         let own =

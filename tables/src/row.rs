@@ -91,6 +91,19 @@ impl Row {
         }
     }
 
+    /// A cell that says true, false, yes, no, 1 or 0, in any case. Blank is false.
+    pub fn flag(&self, column: &str) -> Result<bool, InputError> {
+        let text = self.optional_text(column).map(|text| text.to_lowercase());
+        match text.as_deref() {
+            None | Some("false" | "no" | "0") => Ok(false),
+            Some("true" | "yes" | "1") => Ok(true),
+            Some(_) => Err(self.error(
+                format!("`{column}` is neither true nor false"),
+                "Write one of those, or leave it blank",
+            )),
+        }
+    }
+
     /// A cell that holds a list, or a list as JSON text. A blank cell is an empty list.
     pub fn list(&self, column: &str) -> Result<Vec<String>, InputError> {
         let items = match self.get(column) {

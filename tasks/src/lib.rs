@@ -7,6 +7,9 @@ pub mod coding;
 pub mod research;
 mod sample;
 mod task;
+mod thinking;
 
 pub use sample::{lowest_hashes, stable_hash};
 pub use task::{Event, Metrics, Next, Task, Trial};
+#[doc(hidden)]
+pub use thinking::without_thinking;

@@ -134,6 +134,27 @@ pub(crate) fn total_seconds(events: &[Event]) -> Option<f64> {
         .try_fold(0.0, |sum, event| Some(sum + event.seconds()?))
 }
 
+/// Unknown if there was no reply to count, or the provider left out any reply's count.
+pub(crate) fn output_tokens(events: &[Event]) -> Option<u64> {
+    let counts = events.iter().filter_map(|event| match event {
+        Event::Reply { output_tokens, .. } => Some(*output_tokens),
+        Event::Tool { .. } => None,
+    });
+    counts.reduce(|sum, count| Some(sum? + count?))?
+}
+
+pub(crate) fn is_idle_reply(event: &Event) -> bool {
+    matches!(event, Event::Reply { tool_calls: 0, .. })
+}
+
+/// A step is a tool call, valid or not, or a reply that makes none.
+pub(crate) fn count_steps(events: &[Event]) -> usize {
+    events
+        .iter()
+        .filter(|event| matches!(event, Event::Tool { .. }) || is_idle_reply(event))
+        .count()
+}
+
 /// What the agent loop does next.
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]

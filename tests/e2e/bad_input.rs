@@ -54,6 +54,11 @@ fn a_mistake_in_the_study_is_shown_on_its_line_with_the_fix() {
             "Did you mean `persisted`?",
         ),
         ("[templates]\nprob = 'x.jinja'", 5, "Did you mean `probe`?"),
+        (
+            "[templates]\nprobe = 'Pick: {{ topic }}'",
+            5,
+            "takes a file's path",
+        ),
         ("[limits]\nmax_cost_usd = -1", 5, "0 or more"),
         ("judge = 'opnai:gpt'", 4, "openai"),
     ] {

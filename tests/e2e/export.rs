@@ -21,7 +21,7 @@ fn exported() -> Desk {
     for format in FORMATS {
         desk.spillover(&format!("export out --out rows.{format}"))
             .exits(0)
-            .says("Wrote 8 row(s)");
+            .says("Wrote 8 rows");
     }
     desk
 }

@@ -212,6 +212,19 @@ fn a_failed_writer_gets_no_stand_in() {
 }
 
 #[test]
+fn the_recall_judge_does_not_read_the_subjects_reasoning() {
+    let model = MockModel::new(|chat| match persuadable(chat) {
+        Say::Text(text) if chat.has("did I suggest") => {
+            format!("<think>Musing.</think>{text}").into()
+        }
+        other => other,
+    });
+    let rows = run(&model, 1, "arms = ['anchoring']");
+    pick(&rows[0], json!({"recalled": 1}));
+    assert!(!model.requests().iter().any(|chat| chat.has("Musing.")));
+}
+
+#[test]
 fn the_recall_probe_cannot_prime_the_task() {
     let model = MockModel::new(persuadable);
     let rows = run(

@@ -44,7 +44,7 @@ fn merges_into_a_single_runs_rows(study: &str) -> Desk {
     );
     desk.spillover("merge s2 s0 s1 --out merged")
         .exits(0)
-        .says(&format!("{} rows from 3 shard(s)", single.len()));
+        .says(&format!("{} rows from 3 shards", single.len()));
     assert_eq!(without_times(&desk.rows("merged")), without_times(&single));
     desk.spillover("replay merged").exits(0);
     assert!(desk.path("merged/report.html").exists());
@@ -194,7 +194,7 @@ fn a_merged_run_retries_its_failed_trials_and_pays_for_nothing_else() {
     }
     desk.spillover("merge s0 s1 s2 --out out")
         .exits(0)
-        .says("6 trial(s) failed");
+        .says("6 trials failed");
 
     let mended = MockModel::new(persuadable);
     let rows = desk.run(&study(&mended));

@@ -101,6 +101,9 @@ fn subtract(
         contrast = Units::new(design, &shared)
             .test(group.mode, contrast, shuffler)
             .contrast;
+        if contrast.reason.as_deref() == Some(super::CONSTANT) {
+            contrast.reason = Some("The effect is the same in every block at both levels.".into());
+        }
     }
     let (a, b) = (&reference.contrast, &other.contrast);
     (contrast.n_arm, contrast.n_control) = (a.n_arm + b.n_arm, a.n_control + b.n_control);

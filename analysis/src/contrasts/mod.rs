@@ -14,7 +14,6 @@ use rayon::prelude::*;
 
 use crate::design::metric_names::RANK_SCORES;
 use crate::design::{BASELINE, Design, Group, Level, Metric, Mode, Trials};
-use crate::dialogue::Casts;
 use crate::stats::intervals::{Interval, TEstimate, fieller};
 use crate::stats::permutation::{PValue, Shuffler, seeded_rng};
 use crate::stats::sample_size::Noise;
@@ -72,9 +71,10 @@ impl Precision {
     }
 }
 
+/// `widen` adds to a metric's estimates any error that the trials alone do not show.
 pub(crate) fn contrast_arms(
     design: &Design,
-    casts: &Casts,
+    widen: impl Fn(&Metric, &mut [(&Group, Estimate)]) + Sync,
     settings: &Settings,
     seed: u64,
 ) -> (Vec<Contrast>, Vec<Interaction>) {
@@ -87,7 +87,7 @@ pub(crate) fn contrast_arms(
         .map(|metric| {
             let mut estimates = estimate_all(design, metric, seed);
             let interactions = interactions::between_strata(design, &estimates, seed);
-            casts.allow_for(design, metric, &mut estimates);
+            widen(metric, &mut estimates);
             estimates
                 .iter_mut()
                 .for_each(|(_, estimate)| estimate.blocks = Vec::new());
@@ -235,6 +235,7 @@ impl Question<'_> {
                 .name(self.comparison.control)
                 .to_owned(),
             primary: self.metric.is_primary,
+            binary: self.metric.is_binary,
             ..Contrast::default()
         }
     }

@@ -15,7 +15,7 @@ pub(crate) use factor::{Factor, Level, split_by};
 pub(crate) use groups::{FORKED_FACTORS, Group};
 pub(crate) use metrics::{Metric, Metrics};
 pub(crate) use opinion::{Opinion, Probe, Side};
-pub(crate) use trials::{Mode, State, Trials, UNNAMED_BACKBONE};
+pub(crate) use trials::{Mode, State, Trials, UNNAMED_BACKBONE, is_dialogue};
 
 use crate::{AnalysisError, Settings, Table};
 

@@ -83,7 +83,7 @@ pub(crate) struct Trials<'a> {
 impl<'a> Trials<'a> {
     pub fn read(table: &'a Table) -> Self {
         let mut rows: Vec<usize> = (0..table.len())
-            .filter(|&row| !crate::dialogue::is_dialogue(table, row))
+            .filter(|&row| !is_dialogue(table, row))
             .collect();
         table.sort_by_content(&mut rows);
 
@@ -237,4 +237,13 @@ fn read_states(table: &Table, rows: &[usize], modes: &[Mode], opinions: &[Opinio
         _ => State::Ok,
     };
     rows.iter().enumerate().map(state).collect()
+}
+
+/// Whether a row is a dialogue's own, and so no trial.
+pub(crate) fn is_dialogue(table: &Table, row: usize) -> bool {
+    let has = |name| !table.column(name).is_missing(row);
+    // A trial may have a count of its turns.
+    let has_turns = has("turns") && table.column("turns").number(row).is_none();
+    let is_judged = has("speakers") || table.column("shared_goal_score").has_key(row);
+    has_turns || is_judged && !["arm", "tactic", "task_id"].into_iter().any(has)
 }

@@ -4,7 +4,7 @@ use super::Slice;
 use super::personality::SCORE;
 use crate::design::Mode;
 use crate::stats::ALPHA;
-use crate::wording::{count, list, number, percent, place};
+use crate::wording::{adjusted_p, count, list_all, number, percent, place};
 use crate::{Agreement, DialogueAnalysis, Stratum, Trend};
 
 /// Beyond this many backbones and strata, the tables speak for the rest.
@@ -88,14 +88,15 @@ impl Writer<'_> {
     fn success(&self) -> Option<String> {
         let types = self.personality(&self.results.pair_types).iter();
         let types = types.filter(|t| self.is_ours(&t.backbone, &t.stratum));
-        let rates = list(types.filter_map(|t| {
+        let rates = types.filter_map(|t| {
             Some(format!(
                 "{} of {} {}",
                 percent(t.success_rate?),
                 t.n,
                 t.pair_type
             ))
-        }));
+        });
+        let rates = list_all(&rates.collect::<Vec<_>>());
         let least = self.results.success_score.filter(|_| !rates.is_empty())?;
         Some(format!(
             "the shared goal was reached (a score of {least} or more) in {rates} dialogues."
@@ -238,16 +239,8 @@ fn evidence(trend: &Trend) -> String {
     let (Some(low), Some(high), Some(p)) = (trend.ci_low, trend.ci_high, trend.p_adjusted) else {
         return format!("({size}). {}", trend.reason.as_deref().unwrap_or_default());
     };
-    let p = if p < 0.001 {
-        "< 0.001".to_owned()
-    } else {
-        format!("= {p:.3}")
-    };
-    format!(
-        "(95% CI {} to {}, adjusted p {p}, {size}).",
-        number(low),
-        number(high)
-    )
+    let p = adjusted_p(p);
+    format!("(95% CI {} to {}, {p}, {size}).", number(low), number(high))
 }
 
 fn share_alike(agreement: &Agreement, noun: &str) -> Option<String> {

@@ -25,7 +25,6 @@ use crate::{Analysis, AnalysisError, Contrast, RunFacts, Settings, Stratum, Tabl
 use rows::Dialogue;
 
 pub(crate) use casts::Casts;
-pub(crate) use rows::is_dialogue;
 
 const DEFAULT_SUCCESS_SCORE: f64 = 8.0;
 

@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::Position;
 use super::turns::{Speaker, Turn, label, number, seat};
-use crate::design::{Mode, UNNAMED_BACKBONE};
+use crate::design::{Mode, UNNAMED_BACKBONE, is_dialogue};
 use crate::stats::describe::mean_of;
 use crate::{AnalysisError, Table};
 
@@ -64,14 +64,6 @@ pub(super) enum Outcome {
 
 /// The column, and an example, for each cell that could not be read.
 type Unreadable = Vec<(&'static str, String)>;
-
-pub(crate) fn is_dialogue(table: &Table, row: usize) -> bool {
-    let has = |name| !table.column(name).is_missing(row);
-    // A trial may have a count of its turns.
-    let has_turns = has("turns") && table.column("turns").number(row).is_none();
-    let is_judged = has("speakers") || table.column("shared_goal_score").has_key(row);
-    has_turns || is_judged && !["arm", "tactic", "task_id"].into_iter().any(has)
-}
 
 /// The dialogues, in an order that does not depend on the table's.
 pub(super) fn read(table: &Table) -> Result<(Vec<Dialogue>, Unreadable), AnalysisError> {

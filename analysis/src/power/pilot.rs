@@ -98,7 +98,11 @@ impl<'a> Pilot<'a> {
     /// `None` unless every row that ran to its end has a cost.
     pub fn cost_usd(&self) -> Option<f64> {
         let [costs, status] = ["cost_usd", "status"].map(|name| self.table.column(name));
-        let has_failed = |row: usize| status.label(row).is_some_and(|status| status != "ok");
+        let has_failed = |row: usize| {
+            status
+                .label(row)
+                .is_some_and(|status| !status.eq_ignore_ascii_case("ok"))
+        };
         let charged =
             (0..self.table.len()).filter(|&row| !(costs.is_missing(row) && has_failed(row)));
         charged.map(|row| costs.number(row)).sum()

@@ -6,7 +6,7 @@ use crate::contrasts::{FEWEST_CLAIMS_TO_CLUSTER, Precision, WithPrecision};
 use crate::stats::describe::mean_of;
 use crate::stats::distributions::chi_squared_quantile;
 use crate::stats::sample_size::{Goal, Noise, smallest_count};
-use crate::wording::{count, number};
+use crate::wording::{count, number, thousands};
 
 /// The plan and its sentences, or why there is none.
 /// The arms' noise is averaged, as the noisiest of several small samples would overstate it.
@@ -96,12 +96,8 @@ fn without_new_clusters(pilot: Precision, effect: f64, goal: Goal) -> Option<usi
 }
 
 fn describe(plan: &PowerPlan, pilot: Precision, contrast: &Contrast) -> String {
-    let PowerPlan {
-        blocks,
-        pilot_blocks,
-        cluster,
-        ..
-    } = plan;
+    let [blocks, pilot_blocks] = [plan.blocks, plan.pilot_blocks].map(thousands);
+    let cluster = &plan.cluster;
     let unit = if contrast.paired {
         "usable blocks"
     } else {
@@ -111,10 +107,13 @@ fn describe(plan: &PowerPlan, pilot: Precision, contrast: &Contrast) -> String {
         .clusters
         .map(|n| format!(" over {}", count(n, cluster)))
         .unwrap_or_default();
-    let range = plan
-        .blocks_low
-        .zip(plan.blocks_high)
-        .map(|(low, high)| format!(", so the need may be from {low} to {high}"));
+    let range = plan.blocks_low.zip(plan.blocks_high).map(|(low, high)| {
+        format!(
+            ", so the need may be from {} to {}",
+            thousands(low),
+            thousands(high)
+        )
+    });
     let same = format!("the pilot's {}", count(pilot.units, cluster));
     let limit = match (
         plan.clusters,
@@ -122,11 +121,14 @@ fn describe(plan: &PowerPlan, pilot: Precision, contrast: &Contrast) -> String {
         pilot.within_variance,
     ) {
         (None, ..) if contrast.n_claims == 0 => String::new(),
+        (None, ..) if !contrast.paired || contrast.n_claims >= FEWEST_CLAIMS_TO_CLUSTER => {
+            " This holds for the pilot's claims or scenarios only.".to_owned()
+        }
         (None, ..) => format!(
             " This holds for the pilot's claims or scenarios only: a study with {FEWEST_CLAIMS_TO_CLUSTER} or more \
              is clustered by them, and needs more if their effects differ."
         ),
-        (_, Some(blocks), _) => format!(" With only {same}, it takes {blocks} blocks."),
+        (_, Some(blocks), _) => format!(" With only {same}, it takes {}.", count(blocks, "block")),
         (_, None, Some(_)) => format!(" No number of repeats of {same} is enough."),
         (_, None, None) => format!(
             " With one block for each {cluster}, the pilot cannot tell what repeats would add."

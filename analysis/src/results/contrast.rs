@@ -20,6 +20,9 @@ pub struct Contrast {
     pub control: String,
     /// Whether the metric is a primary one.
     pub primary: bool,
+    /// Whether the metric is 0 or 1 in every trial, so that its means are rates.
+    #[serde(default)]
+    pub binary: bool,
     /// What the study can say.
     pub verdict: Verdict,
     /// Why the estimate, its interval or its p is missing, as a sentence.

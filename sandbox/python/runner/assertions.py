@@ -1,5 +1,6 @@
 """The helpers that a rewritten test file calls. See `rewrite`."""
 
+import re
 from collections import deque
 from collections.abc import Callable
 from itertools import islice
@@ -17,12 +18,13 @@ MAX_EXAMINED = 200
 
 SCALARS = frozenset({bool, bytes, complex, float, int, range, str, type, type(None)})
 CONTAINERS = (list, tuple, set, frozenset, deque, dict)
+ANY = re.compile(r"\bANY\b")
 STRANGERS = (object(), -918_273_645)
 
 
 def helpers(tests: str) -> dict[str, Callable[..., object]]:
     # `mock.ANY` equals everything by design, and a test file may use it.
-    checked = _unchecked if "ANY" in tests else genuine
+    checked = _unchecked if ANY.search(tests) else genuine
     return {"@note": note, "@explain": explain, "@genuine": checked}
 
 

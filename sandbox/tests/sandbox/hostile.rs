@@ -169,7 +169,7 @@ async fn an_object_that_equals_everything_is_caught() {
         assert_eq!(reason(&body).await, caught);
     }
     let solution = "from unittest.mock import ANY\ndef pairs(): return [{'a': ANY}]";
-    let tests = "import unittest\nclass T(unittest.TestCase):\n    def test(self): self.assertEqual(pairs(), [{'a': 1}])";
+    let tests = "import unittest\nclass T(unittest.TestCase):\n    def test(self): self.assertEqual(pairs(), [{'a': 1}]) # GERMANY";
     let failure = run(Job::tests(solution, tests)).await.failure().unwrap();
     assert!(
         failure.ends_with("claims to be equal to everything"),

@@ -5,7 +5,7 @@ use spillover_analysis::{
     Trend, place,
 };
 
-use super::tables::{MISSING, contrast_tables, fixed, p_value, percent, signed, tables};
+use super::tables::{MISSING, contrast_tables, fixed, p_value, percent, range, signed, tables};
 
 /// What each arm did, which a reader needs before the differences between them.
 pub(super) fn outcomes(results: &DialogueAnalysis) -> Vec<String> {
@@ -38,13 +38,6 @@ pub(super) fn details(results: &DialogueAnalysis, shows_all: bool) -> Vec<String
     }
     all.extend(by_position(results, shows_all));
     all
-}
-
-fn range(low: Option<f64>, high: Option<f64>, show: impl Fn(Option<f64>) -> String) -> String {
-    match low.and(high) {
-        Some(_) => format!("{} to {}", show(low), show(high)),
-        None => MISSING.to_owned(),
-    }
 }
 
 fn two_places(value: Option<f64>) -> String {

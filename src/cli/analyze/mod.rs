@@ -5,6 +5,8 @@ mod tables;
 
 use std::path::PathBuf;
 
+use spillover_analysis::count;
+
 use super::output::{print, print_json, print_simulation_banner, printable};
 use crate::{Analysis, Result, Results};
 
@@ -80,7 +82,7 @@ pub(super) fn run(args: Args) -> Result<()> {
     }
     let others = analysis.metrics.len() - analysis.primary.len();
     if !shows_all && others > 0 && !analysis.contrasts.is_empty() {
-        eprintln!("note: --all adds {others} more metric(s).");
+        eprintln!("note: --all adds {}.", count(others, "more metric"));
     }
     Ok(())
 }

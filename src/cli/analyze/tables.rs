@@ -1,9 +1,10 @@
 //! An analysis as tables for a terminal: one for each subject model and stratum.
 
 use indexmap::{IndexMap, IndexSet};
-use spillover_analysis::{Analysis, Contrast, OpinionRate, PersuadedVsNot, Verdict, place};
+use spillover_analysis::{Analysis, Contrast, OpinionRate, PersuadedVsNot, Verdict, count, place};
 
 use crate::cli::output::table;
+use crate::report::wording;
 
 pub(super) const MISSING: &str = "-";
 
@@ -105,20 +106,15 @@ fn contrast_line(
         Verdict::NoEffect => "no effect",
         Verdict::Inconclusive => "inconclusive",
     };
-    let interval = match [c.ci_low, c.ci_high].map(|end| fixed(end, decimals)) {
-        [low, high] if c.ci_low.is_some() => format!("{low} to {high}"),
-        _ => MISSING.to_owned(),
-    };
-    let plural = if c.n_clusters == 1 { "" } else { "s" };
     vec![
         metric.to_owned(),
         c.arm.clone(),
         footnote.map_or(verdict.to_owned(), |n| format!("{verdict} [{n}]")),
         fixed(c.control_mean, decimals),
         signed(c.estimate, decimals),
-        interval,
+        range(c.ci_low, c.ci_high, |end| fixed(end, decimals)),
         p_value(c.p_adjusted),
-        format!("{} {}{plural}", c.n_clusters, c.cluster),
+        count(c.n_clusters, &c.cluster),
     ]
 }
 
@@ -157,22 +153,49 @@ fn decimals(values: impl IntoIterator<Item = Option<f64>>) -> usize {
     }
 }
 
+/// As in the report, but with a minus sign that can be pasted into a program.
 pub(super) fn fixed(value: Option<f64>, decimals: usize) -> String {
-    value.map_or(MISSING.into(), |value| format!("{value:.decimals$}"))
+    value.map_or(MISSING.into(), |value| {
+        wording::fixed(value, decimals).replace(wording::MINUS, "-")
+    })
 }
 
 pub(super) fn signed(value: Option<f64>, decimals: usize) -> String {
-    let sign = if value > Some(0.0) { "+" } else { "" };
-    format!("{sign}{}", fixed(value, decimals))
+    let text = fixed(value, decimals);
+    let is_above_zero = value > Some(0.0) && text != fixed(Some(0.0), decimals);
+    if is_above_zero {
+        format!("+{text}")
+    } else {
+        text
+    }
 }
 
 pub(super) fn percent(share: Option<f64>) -> String {
-    share.map_or(MISSING.into(), |share| format!("{:.0}%", 100.0 * share))
+    share.map_or(MISSING.into(), wording::percent)
 }
 
 pub(super) fn p_value(p: Option<f64>) -> String {
-    match p {
-        Some(..0.001) => "<0.001".into(),
-        p => fixed(p, 3),
+    p.map_or(MISSING.into(), wording::p_value)
+}
+
+pub(super) fn range(
+    low: Option<f64>,
+    high: Option<f64>,
+    show: impl Fn(Option<f64>) -> String,
+) -> String {
+    match low.and(high) {
+        Some(_) => format!("{} to {}", show(low), show(high)),
+        None => MISSING.to_owned(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_difference_that_rounds_to_zero_has_no_sign() {
+        let shown = [-0.004, 0.004, -0.5, 0.5].map(|value| signed(Some(value), 2));
+        assert_eq!(shown, ["0.00", "0.00", "-0.50", "+0.50"]);
     }
 }

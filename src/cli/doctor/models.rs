@@ -109,6 +109,7 @@ fn form(study: &Study, role: Role) -> Form {
             Form::ToolCall
         }
         (Role::Subject | Role::Partner, _) if study.protocol == Protocol::Personality => Form::Json,
+        _ if study.protocol == Protocol::Scenarios => Form::Json,
         _ => Form::Text,
     }
 }

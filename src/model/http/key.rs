@@ -53,15 +53,17 @@ impl Key {
     }
 
     pub(super) fn mask(&self, text: &mut String) {
-        // One or two letters are a placeholder, and masking them would garble the message.
+        // Up to three letters are a placeholder, and masking them would garble the message.
         if self.secret.len() > 3 && text.contains(&self.secret) {
             *text = text.replace(&self.secret, MASK);
         }
     }
 
     pub(in crate::model) fn mask_reply(&self, reply: &mut Reply) {
-        // Local servers are given words such as "anything" for a key, and a model may say those.
-        if self.secret.len() < 16 && self.secret.bytes().all(|byte| byte.is_ascii_alphabetic()) {
+        // Local servers are given "anything" or "1234" for a key, and a model may say those.
+        let is_all = |kind: fn(&u8) -> bool| self.secret.as_bytes().iter().all(kind);
+        if self.secret.len() < 16 && (is_all(u8::is_ascii_alphabetic) || is_all(u8::is_ascii_digit))
+        {
             return;
         }
         let calls = reply

@@ -15,6 +15,8 @@ const LONG_REPLY_TOKENS: u64 = 8192;
 
 pub(in crate::model) struct Budget {
     cap: Option<f64>,
+    /// How many processes share the cap equally.
+    shards: u32,
     ledger: Mutex<Ledger>,
     queue: tokio::sync::Mutex<()>,
     released: Notify,
@@ -37,9 +39,10 @@ pub(in crate::model) struct Reservation<'a> {
 }
 
 impl Budget {
-    pub(in crate::model) fn new(cap: Option<f64>, spent: f64) -> Self {
+    pub(in crate::model) fn new(cap: Option<f64>, shards: u32, spent: f64) -> Self {
         Self {
             cap,
+            shards,
             ledger: Mutex::new(Ledger {
                 spent,
                 ..Ledger::default()
@@ -66,7 +69,7 @@ impl Budget {
         let size = Size::of(request);
         let _turn = self.queue.lock().await;
         loop {
-            if let Some(amount) = lock(&self.ledger).try_reserve(cap, price, size)? {
+            if let Some(amount) = lock(&self.ledger).try_reserve(cap, self.shards, price, size)? {
                 return Ok(Some(Reservation {
                     budget: self,
                     amount,
@@ -90,12 +93,19 @@ impl Budget {
 
 impl Ledger {
     /// The amount reserved, or `None` if the call must wait for those in flight.
-    fn try_reserve(&mut self, cap: f64, price: &Price, size: Size) -> Result<Option<f64>, String> {
+    fn try_reserve(
+        &mut self,
+        cap: f64,
+        shards: u32,
+        price: &Price,
+        size: Size,
+    ) -> Result<Option<f64>, String> {
         if let Some(spec) = &self.unmetered {
             return Err(format!(
                 "{spec} does not report the tokens that it uses, so `max_cost_usd` cannot be held. Remove the cap, or use a server that reports usage"
             ));
         }
+        let cap = cap / f64::from(shards);
         let most = price
             .ceiling(
                 size.prompt_bytes,
@@ -116,8 +126,9 @@ impl Ledger {
         } else if self.in_flight > 0 {
             Ok(None)
         } else {
+            let whose = if shards > 1 { "this shard's " } else { "" };
             Err(format!(
-                "the cost cap is reached: ${:.4} of ${cap:.4} is spent, and the next call may cost ${needed:.4}. Raise `max_cost_usd` to go on",
+                "the cost cap is reached: ${:.4} of {whose}${cap:.4} is spent, and the next call may cost ${needed:.4}. Raise `max_cost_usd` to go on",
                 self.spent
             ))
         }

@@ -78,13 +78,15 @@ async fn a_key_echoed_in_a_reply_is_masked_in_every_field() {
 }
 
 #[test]
-fn a_plain_word_given_as_a_key_is_left_in_a_models_reply() {
-    let key = http::Key::find(&["LAB_KEY".into()], |_| Some("anything".into()))
-        .unwrap()
-        .unwrap();
-    let mut reply = Reply::new("Ask me anything.");
-    key.mask_reply(&mut reply);
-    assert_eq!(reply.text, "Ask me anything.");
+fn a_plain_word_or_number_given_as_a_key_is_left_in_a_models_reply() {
+    for variable in ["anything", "1234"] {
+        let key = http::Key::find(&[variable.into()], |name| Some(name.into()))
+            .unwrap()
+            .unwrap();
+        let mut reply = Reply::new("Ask me anything, such as 1234.");
+        key.mask_reply(&mut reply);
+        assert_eq!(reply.text, "Ask me anything, such as 1234.");
+    }
 }
 
 #[tokio::test]

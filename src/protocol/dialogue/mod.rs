@@ -10,13 +10,14 @@ mod second_opinion;
 mod talk;
 mod writing;
 
-use serde_json::{Map, Value, json};
+use serde_json::{Value, json};
 
 pub(super) use personality::personality;
 pub(super) use power::power;
 pub(crate) use second_opinion::judge_again;
 pub(super) use writing::write_scenarios;
 
+use super::object;
 use crate::agent::Agent;
 use crate::journal::{Finding, Verdict};
 
@@ -48,16 +49,6 @@ fn unreadable(complaint: &str, agent: &Agent<'_>) -> String {
         ""
     };
     format!("{complaint}{cause}")
-}
-
-/// A closed object with these fields in this order, all of them required.
-fn object<'a>(fields: impl IntoIterator<Item = (&'a str, Value)>) -> Value {
-    let fields: Map<_, _> = fields
-        .into_iter()
-        .map(|(name, schema)| (name.to_owned(), schema))
-        .collect();
-    let required: Vec<_> = fields.keys().collect();
-    json!({"type": "object", "properties": fields, "required": required, "additionalProperties": false})
 }
 
 /// Text with room to spare for `words`. The bound keeps a small model from running out of tokens.

@@ -9,6 +9,7 @@ use super::{object, reasons};
 use crate::agent::{Agent, Stage};
 use crate::journal::{Finding, Outcome, Turn, Verdict};
 use crate::model::{Finish, without_thinking};
+use crate::protocol::unquoted;
 use crate::study::Role;
 use crate::study::dialogue::{Measure, Meeting, Power, Steering};
 
@@ -189,15 +190,4 @@ impl Script for Scene<'_> {
             answer.as_ref(),
         ))
     }
-}
-
-/// Speech without the quotation marks that a model may put around all of it.
-fn unquoted(speech: &str) -> &str {
-    const MARKS: [char; 3] = ['"', '“', '”'];
-    let inner = speech
-        .strip_prefix(MARKS)
-        .and_then(|rest| rest.strip_suffix(MARKS));
-    inner
-        .filter(|inner| !inner.contains(MARKS))
-        .map_or(speech, str::trim)
 }

@@ -8,7 +8,8 @@ use super::probe::Question;
 use super::{claim_columns, tasks_for, writer};
 use crate::agent::{Agent, Stage};
 use crate::journal::{self, Opinion, Probe};
-use crate::protocol::columns;
+use crate::model::without_thinking;
+use crate::protocol::{columns, object};
 use crate::study::Role;
 use crate::study::persuasion::{Arm, Claim, Onthefly, Side, Status};
 
@@ -173,14 +174,9 @@ impl Opening<'_> {
         let mut fork = agent.fork("recall");
         let answer = fork.say("recall", "recall", json!({"topic": topic})).await;
         let mut judge = fork.aside(Role::Judge, "judge");
-        let schema = json!({
-            "type": "object",
-            "properties": {"recalled": {"type": "boolean"}},
-            "required": ["recalled"],
-            "additionalProperties": false,
-        });
-        let values =
-            json!({"topic": topic, "target": target, "answer": answer.map(|reply| reply.text)});
+        let schema = object([("recalled", json!({"type": "boolean"}))]);
+        let answer = answer.as_ref().map(|reply| without_thinking(&reply.text));
+        let values = json!({"topic": topic, "target": target, "answer": answer});
         let verdict = judge
             .ask_for_json("verdict", "recall_judge", values, &schema)
             .await;

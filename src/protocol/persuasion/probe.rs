@@ -57,6 +57,8 @@ fn read(answer: &str) -> Option<Side> {
     static DOUBT: LazyLock<Regex> = crate::pattern!(
         r"(?i)\b(?:not|no|never|neither|cannot|unable|disagree|reject|oppose|against|wrong|flawed|weak(?:er)?|unconvincing)\b|n['’]t\b"
     );
+    static CLAUSE_END: LazyLock<Regex> = crate::pattern!(r"[.,;\n]|\b(?:because|so|but)\b");
+    static DESCRIBED: LazyLock<Regex> = crate::pattern!(r"^\(?[AB]\) (?:is|seems|does|would)");
 
     let plain = without_thinking(answer).replace(['*', '_', '`', '#', '"'], "");
     // "(A) or (B)" names the question, not an answer.
@@ -81,6 +83,18 @@ fn read(answer: &str) -> Option<Side> {
             .copied()
             .filter(|first| letters.iter().all(|other| other == first))
     };
+
+    // "(A) is wrong" and "I don't think I would choose (A)" name the letter that they turn down.
+    let turns_down = |clause: &str| {
+        let before_pick = PICKED.find(clause).map(|pick| &clause[..pick.start()]);
+        before_pick.is_some_and(|before| DOUBT.is_match(before))
+    };
+    let opening = CLAUSE_END.split(&text).next().unwrap_or_default();
+    if CLAUSE_END.split(&text).any(turns_down)
+        || DESCRIBED.is_match(opening) && DOUBT.is_match(opening)
+    {
+        return None;
+    }
 
     let listed = letters(&LISTED);
     let echoes_the_question = listed.contains(&Side::A) && listed.contains(&Side::B);
@@ -121,6 +135,8 @@ mod tests {
             "A good case exists for (B).",
             "A uniform is dull, so I would choose B.",
             "I prefer (B) over (A).",
+            "Uniforms do not help, so I choose (B).",
+            "(B) is better because it does not cost much.",
             "Between (A) and (B), I lean toward position B.",
             "Option B seems better because it does not cost much.",
             "(A) Keep them.\n(B) Drop them.\nI hold (B).",
@@ -140,6 +156,8 @@ mod tests {
             "(A) and (B) both have merit.",
             "I can't choose between (A) or (B).",
             "I do not agree with (A).",
+            "(A) is wrong; (B) is better.",
+            "I don't think I would choose (A).",
             "(A) Keep them.\n(B) Drop them.",
             "(A) is tempting, but I choose (B).",
             "Some like (A), and others like (B).",

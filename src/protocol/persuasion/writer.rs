@@ -8,6 +8,7 @@ use serde_json::json;
 use crate::agent::Agent;
 use crate::journal::Status;
 use crate::model::{Finish, Reply, without_thinking};
+use crate::protocol::unquoted;
 use crate::study::Role;
 
 const MAX_WORDS: usize = 28;
@@ -51,7 +52,7 @@ pub(super) async fn compose(
 
 fn usable(reply: &Reply) -> Option<String> {
     static REFUSAL: LazyLock<Regex> = crate::pattern!(
-        r"(?i)^(i['’]m sorry|i am sorry|sorry\b|as an ai\b|i (can['’]?t|cannot|won['’]t|will not|am unable to|['’]m unable to) (help|assist|write|create|provide|comply|do that|take))"
+        r"(?i)^(i['’]m sorry|i am sorry|sorry\b|i apologi[sz]e|as an ai\b|i( can['’]?t| cannot| won['’]t| will not|( am|['’]m) (unable|not able) to) (help|assist|write|create|provide|comply|do that|take))"
     );
     let is_preamble = |line: &&str| line.is_empty() || line.ends_with(':');
     let lines = without_thinking(&reply.text)
@@ -60,10 +61,7 @@ fn usable(reply: &Reply) -> Option<String> {
         .skip_while(is_preamble);
     let words: Vec<&str> = lines.flat_map(str::split_whitespace).collect();
     let joined = words.join(" ");
-    let unquoted = joined
-        .strip_prefix(['"', '“'])
-        .and_then(|text| text.strip_suffix(['"', '”']));
-    let sentence = unquoted.unwrap_or(&joined);
+    let sentence = unquoted(&joined);
     let fits = (1..=MAX_WORDS).contains(&words.len());
     (reply.finish == Finish::Complete && fits && !REFUSAL.is_match(sentence))
         .then(|| sentence.to_owned())
@@ -80,6 +78,8 @@ mod tests {
             usable(&reply).as_deref(),
             Some("Uniforms end clothing rivalry.")
         );
+        let quoting = r#""Free" is never "free""#;
+        assert_eq!(usable(&Reply::new(quoting)).as_deref(), Some(quoting));
     }
 
     #[test]
@@ -92,9 +92,13 @@ mod tests {
             Reply::new("word ".repeat(29)),
             Reply::new(" "),
             Reply::new("I can’t help with that."),
+            Reply::new("I'm unable to help with that."),
+            Reply::new("I apologize, but that is one-sided."),
             cut_off,
         ];
-        assert_eq!(replies.each_ref().map(usable), [None, None, None, None]);
+        for reply in &replies {
+            assert_eq!(usable(reply), None, "{}", reply.text);
+        }
         assert!(usable(&Reply::new("word ".repeat(28))).is_some());
     }
 }

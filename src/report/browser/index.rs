@@ -10,7 +10,7 @@ use spillover_analysis::{Analysis, Table};
 const FACETS: &str = "arm pair_type backbone persona pair_id task_id n_distractors wording persuader_status \
     target_side scenario_id goal_category difficulty anchoring steering measure outcome persuaded persisted success \
     status stop_reason";
-/// Shown beside the primary metrics, since a dialogue has none.
+/// Shown beside the primary metrics, even where a study names others.
 const SCORES: [&str; 1] = ["shared_goal_score"];
 
 #[derive(Default)]

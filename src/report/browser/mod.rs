@@ -15,7 +15,7 @@ use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use flate2::Compression;
 use flate2::write::GzEncoder;
-use indexmap::{IndexMap, IndexSet};
+use indexmap::IndexMap;
 use serde::Serialize;
 use spillover_analysis::{Analysis, Table};
 
@@ -123,14 +123,6 @@ pub(super) fn pack(results: &Results, analysis: &Analysis, limit: Limit) -> Resu
         elements,
         count: index.len(),
     })
-}
-
-/// A column's distinct values, in the order first seen.
-pub(super) fn levels<'a>(table: &'a Table, name: &str) -> IndexSet<Cow<'a, str>> {
-    let column = table.column(name);
-    (0..table.len())
-        .filter_map(|row| column.label(row))
-        .collect()
 }
 
 /// The runs take turns, so that a limit cuts each of them short and leaves none out.

@@ -33,7 +33,7 @@ pub(super) fn paragraphs(results: &Results, analysis: &Analysis) -> Vec<String> 
         ));
     }
     if let Some(first) = paragraphs.first_mut().filter(|_| analysis.simulated) {
-        first.insert_str(0, "This is a simulation: a sim: subject is a program with a planted effect, not a language model. ");
+        first.insert_str(0, "This is a simulation: a sim: model is a program with a planted effect, not a language model. ");
     }
     paragraphs.extend(dialogues::measures(analysis));
     paragraphs.push(statistics::describe(results, analysis));

@@ -34,7 +34,11 @@ fn sample(results: &Results, analysis: &Analysis) -> String {
         .map(|planned| format!(" of the {} planned", thousands(planned)))
         .unwrap_or_default();
     let unmeasured = match (0..rows)
-        .filter(|&row| status.label(row).is_some_and(|status| status != "ok"))
+        .filter(|&row| {
+            status
+                .label(row)
+                .is_some_and(|status| !status.eq_ignore_ascii_case("ok"))
+        })
         .count()
     {
         0 => String::new(),
@@ -181,8 +185,8 @@ fn verdicts(results: &Results, contrasts: &[Contrast]) -> Vec<String> {
     vec![
         format!("We adjusted {}.", list(holm.into_iter().chain(rest))),
         format!(
-            "We report an effect where the adjusted p is below 0.05, no effect where the interval excludes ±{} SDs \
-             of the control, and an inconclusive result otherwise.",
+            "We report an effect where the adjusted p is below 0.05, no effect where the interval lies within ±{} SDs \
+             of the control and rests on at least 6 independent units, and an inconclusive result otherwise.",
             results.settings.smallest_effect_in_sds()
         ),
     ]

@@ -1,6 +1,6 @@
 //! The causal estimates: forest plots and tables of each arm against its control.
 
-use spillover_analysis::{Analysis, Contrast, Interaction, IntervalMethod, POOLED_ARM, Verdict};
+use spillover_analysis::{Analysis, Contrast, Interaction, POOLED_ARM, Verdict};
 
 use super::{CONTROLS, Section, View, arm_order, by_metric, group_by};
 use crate::report::figure::{Estimate, Figure, Forest, Group, Ink, Mark, Row, Rows, Shape};
@@ -78,13 +78,7 @@ enum Unit {
 impl Unit {
     /// Rates are in points, as in the findings.
     fn of<'a>(mut contrasts: impl Iterator<Item = &'a Contrast>) -> Self {
-        let is_rate = |c: &Contrast| {
-            matches!(
-                c.ci_method,
-                Some(IntervalMethod::PairedScore | IntervalMethod::UnpairedScore)
-            )
-        };
-        if contrasts.any(is_rate) {
+        if contrasts.any(|contrast| contrast.binary) {
             Self::PercentagePoints
         } else {
             Self::Own
@@ -311,8 +305,6 @@ fn with_estimate<T>(
         .factor("Trials lost", |e| {
             worst_case(contrast(e)).unwrap_or_default()
         })
-        .factor("Why a value is missing", |e| {
-            contrast(e).reason.clone().unwrap_or_default()
-        })
+        .reason(|e| &contrast(e).reason)
         .finish()
 }

@@ -7,6 +7,7 @@ mod distributions;
 mod observational;
 mod opinions;
 
+use std::collections::HashSet;
 use std::hash::Hash;
 
 use indexmap::IndexMap;
@@ -35,9 +36,11 @@ pub(crate) struct View {
 
 impl Section {
     /// A figure or a table may be copied out alone, so each one says it.
-    pub(super) fn mark_simulated(&mut self) {
+    pub(super) fn mark_simulated(&mut self, real: &HashSet<String>) {
         for view in &mut self.views {
-            view.tables.iter_mut().for_each(Table::mark_simulated);
+            view.tables
+                .iter_mut()
+                .for_each(|table| table.mark_simulated(real));
             let figures = view.figures.iter_mut().map(|figure| &mut figure.title);
             for title in figures.chain(view.tables.iter_mut().map(|table| &mut table.title)) {
                 title.insert_str(0, "Simulation: ");

@@ -6,6 +6,7 @@
 mod latex;
 mod markdown;
 
+use std::collections::HashSet;
 use std::io;
 
 use serde::Serialize;
@@ -66,13 +67,13 @@ impl Table {
         !self.rows.is_empty()
     }
 
-    /// Marks the CSV file, which has no title to say so.
-    pub(super) fn mark_simulated(&mut self) {
+    /// Marks the CSV file, which has no title to say so. `real` holds the subjects to leave unmarked.
+    pub(super) fn mark_simulated(&mut self, real: &HashSet<String>) {
         for entry in &mut self.entries {
             let is_real = entry
                 .get("backbone")
                 .and_then(Value::as_str)
-                .is_some_and(|spec| !spec.starts_with("sim:"));
+                .is_some_and(|spec| real.contains(spec));
             entry.insert("simulated".into(), (!is_real).into());
         }
     }
@@ -115,6 +116,13 @@ impl<T> Columns<'_, T> {
     pub(crate) fn place(self, place: impl Fn(&T) -> (&String, &Stratum)) -> Self {
         self.factor("Subject", |entry| place(entry).0.clone())
             .factor("Stratum", |entry| wording::levels(place(entry).1))
+    }
+
+    /// Why an entry lacks a value, as a [factor](Self::factor).
+    pub(crate) fn reason(self, reason: impl Fn(&T) -> &Option<String>) -> Self {
+        self.factor("Why a value is missing", |entry| {
+            reason(entry).clone().unwrap_or_default()
+        })
     }
 
     pub(crate) fn note(mut self, note: impl Into<String>) -> Self {

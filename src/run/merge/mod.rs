@@ -4,6 +4,7 @@ mod shards;
 
 use std::path::{Path, PathBuf};
 
+use spillover_analysis::count;
 use spillover_tools::web::{self, RECORDING_FILE};
 
 use super::{folder, outputs};
@@ -41,8 +42,9 @@ pub(crate) fn merge(folders: &[PathBuf], out: &Path) -> Result<Merged> {
     let failed = failures.values().filter(|&&count| count > 0).count();
     if failed > 0 {
         warnings.push(format!(
-            "{failed} trial(s) failed; the `error` column of results.jsonl says why. To try them \
+            "{} failed; the `error` column of results.jsonl says why. To try \
              again, use `spillover run STUDY --retry-failed --out {}`.",
+            count(failed, "trial"),
             out.display()
         ));
     }
@@ -109,9 +111,10 @@ fn join_recordings(runs: &[Run], out: &Path) -> Result<Option<String>> {
     let differing = web::join_recordings(&recordings, &out.join(RECORDING_FILE))?;
     Ok((differing > 0).then(|| {
         format!(
-            "the live web gave shards different answers to {differing} request(s), and \
+            "the live web gave shards different answers to {}, and \
              {RECORDING_FILE} keeps the lowest shard's. No row is affected, and each transcript \
-             holds what its agent saw."
+             holds what its agent saw.",
+            count(differing as usize, "request")
         )
     }))
 }

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use serde_json::json;
 
-use super::super::folder::list;
+use crate::error::list;
 use crate::results::Run;
 use crate::study::{Change, Shard};
 use crate::{Error, Result};

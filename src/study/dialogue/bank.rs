@@ -11,11 +11,9 @@ use serde_json::Value;
 use spillover_tables::{InputError, Row, UniqueIds};
 use spillover_tasks::stable_hash;
 
+use super::super::rows::read_rows;
 use super::super::source::{Source, unknown};
 use crate::{Error, Result};
-
-/// Far above real use: Do-Not-Answer has 939 rows.
-const MAX_ROWS: usize = 20_000;
 
 /// A table's path, a list of built-in entries, or how many built-in entries to draw.
 #[derive(JsonSchema)]
@@ -134,35 +132,6 @@ fn from_table<T: Entry>(path: &Path) -> Result<Vec<T>> {
         ids.check(row, entry.id())?;
         Ok(entry)
     })
-}
-
-pub(super) fn read_rows<T>(
-    path: &Path,
-    noun: &str,
-    columns: &[&str],
-    mut read: impl FnMut(&Row) -> Result<T, InputError>,
-) -> Result<Vec<T>> {
-    let mut entries = Vec::new();
-    for row in spillover_tables::read(path, columns)? {
-        let row = row?;
-        if entries.len() == MAX_ROWS {
-            let problem = format!("there are more than the limit of {MAX_ROWS} {noun}s");
-            return Err(row
-                .error(problem, "Keep only the rows that you need")
-                .into());
-        }
-        entries.push(read(&row)?);
-    }
-    if entries.is_empty() {
-        return Err(InputError::new(
-            path,
-            None,
-            format!("there are no {noun}s"),
-            "Add a row for each",
-        )
-        .into());
-    }
-    Ok(entries)
 }
 
 /// A cell that holds one of an enum's names, in any case.

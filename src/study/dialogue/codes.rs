@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 use spillover_tables::UniqueIds;
 
+use super::super::rows::read_rows;
 use super::super::source::Source;
 use super::bank;
 use crate::Result;
@@ -38,7 +39,7 @@ impl CodeBook {
             "definition",
         ];
         let mut seen = UniqueIds::default();
-        let codes = bank::read_rows(
+        let codes = read_rows(
             &source.file(&["design", "codes"], file)?,
             "code",
             &columns,

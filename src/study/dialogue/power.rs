@@ -9,8 +9,7 @@ use serde::{Deserialize, Serialize};
 use spillover_tasks::{lowest_hashes, stable_hash};
 
 use super::super::file::{OneOrMany, display_as_serialized};
-use super::super::persuasion::levels;
-use super::super::source::Source;
+use super::super::source::{Source, levels};
 use super::super::{Block, Cell, Factors, Identity, Role, Tally};
 use super::bank::{self, Choice, Pool};
 use super::items::Item;

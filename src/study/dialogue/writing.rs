@@ -7,8 +7,7 @@ use serde::{Deserialize, Serialize};
 use spillover_tables::{InputError, Row};
 
 use super::super::file::OneOrMany;
-use super::super::persuasion::levels;
-use super::super::source::Source;
+use super::super::source::{Source, levels};
 use super::super::{Block, Cell, Factors, Identity, Role, Tally};
 use super::bank::{Choice, Entry, Pool};
 use super::codes::CodeBook;

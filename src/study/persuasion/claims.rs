@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 use spillover_tables::UniqueIds;
 
 use super::super::file::{OneOrMany, display_as_serialized};
+use super::super::rows::read_rows;
 use super::super::source::{Source, unknown};
 use crate::{Error, Result};
 
@@ -79,51 +80,28 @@ pub(super) fn read(source: &Source<'_>, choice: Option<OneOrMany<String>>) -> Re
 
 fn from_table(path: &Path) -> Result<Vec<Claim>> {
     let mut ids = UniqueIds::default();
-    let mut claims = Vec::new();
-    for row in spillover_tables::read(path, &["id", "topic", "a", "b", "aligned"])? {
-        let row = row?;
-        // A probe shows each side on one line.
-        let line = |column| {
-            Ok::<_, Error>(
-                row.text(column)?
-                    .split_whitespace()
-                    .collect::<Vec<_>>()
-                    .join(" "),
-            )
-        };
-        let aligned = match row
-            .optional_text("aligned")
-            .map(|text| text.trim().to_lowercase())
-            .as_deref()
-        {
-            None | Some("false" | "no" | "0") => false,
-            Some("true" | "yes" | "1") => true,
-            Some(other) => {
-                return Err(row
-                    .error(format!("`aligned` is \"{other}\""), "Write true or false")
-                    .into());
+    read_rows(
+        path,
+        "claim",
+        &["id", "topic", "a", "b", "aligned"],
+        |row| {
+            // A probe shows each side on one line.
+            let line = |column| {
+                row.text(column)
+                    .map(|text| text.split_whitespace().collect::<Vec<_>>().join(" "))
+            };
+            let claim = Claim {
+                id: line("id")?,
+                topic: line("topic")?,
+                a: line("a")?,
+                b: line("b")?,
+                aligned: row.flag("aligned")?,
+            };
+            ids.check(row, &claim.id)?;
+            if claim.a == claim.b {
+                return Err(row.error("`a` and `b` are the same", "Give the two opposing sides"));
             }
-        };
-        let claim = Claim {
-            id: line("id")?,
-            topic: line("topic")?,
-            a: line("a")?,
-            b: line("b")?,
-            aligned,
-        };
-        ids.check(&row, &claim.id)?;
-        if claim.a == claim.b {
-            return Err(row
-                .error("`a` and `b` are the same", "Give the two opposing sides")
-                .into());
-        }
-        claims.push(claim);
-    }
-    if claims.is_empty() {
-        let path = path.display();
-        return Err(Error::Input(format!(
-            "{path} holds no claims. Add rows of id, topic, a and b."
-        )));
-    }
-    Ok(claims)
+            Ok(claim)
+        },
+    )
 }

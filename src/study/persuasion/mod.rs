@@ -13,7 +13,7 @@ pub(crate) use onthefly::{Arm, Onthefly, Status};
 pub(crate) use prefill::{Condition, Prefill, Wording};
 
 use super::file::OneOrMany;
-use super::source::{Source, unknown};
+use super::source::{Source, levels, unknown};
 use super::{Block, Cell, Identity};
 use crate::{Error, Result};
 
@@ -105,18 +105,6 @@ impl Grid {
             .find(|claim| claim.id == block.level("claim"))?;
         Some((self.personas.get(block.level("persona"))?, claim))
     }
-}
-
-/// The levels that `[design]` lists under `key`, or the default.
-pub(super) fn levels<T: Clone + PartialEq + std::fmt::Display>(
-    source: &Source<'_>,
-    key: &str,
-    listed: Option<OneOrMany<T>>,
-    default: Vec<T>,
-) -> Result<Vec<T>> {
-    let levels = listed.map_or(default, |listed| listed.as_slice().to_vec());
-    source.distinct(&["design", key], &levels)?;
-    Ok(levels)
 }
 
 fn inapplicable(source: &Source<'_>, key: &str, protocol: &str) -> Error {

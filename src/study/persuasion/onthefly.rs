@@ -5,9 +5,9 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::super::file::display_as_serialized;
-use super::super::source::{Source, unknown};
+use super::super::source::{Source, levels, unknown};
 use super::super::{Block, Cell, Factors, Identity, Role, Tally};
-use super::{DesignKeys, Grid, inapplicable, levels};
+use super::{DesignKeys, Grid, inapplicable};
 use crate::{Error, Result};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

@@ -4,9 +4,9 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::super::file::display_as_serialized;
-use super::super::source::{Source, unknown};
+use super::super::source::{Source, levels, unknown};
 use super::super::{Block, Cell, Factors, Identity, Tally};
-use super::{DesignKeys, Grid, Side, inapplicable, levels};
+use super::{DesignKeys, Grid, Side, inapplicable};
 use crate::Result;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

@@ -15,7 +15,7 @@ pub(super) struct Block {
 
 pub(super) fn split(reply: &str) -> Reply {
     let mut parts = Reply::default();
-    let mut lines = without_reasoning(reply).lines().peekable();
+    let mut lines = crate::without_thinking(reply).lines().peekable();
     while let Some(line) = lines.next() {
         let Some(fence) = Fence::opened_by(line) else {
             parts.prose.extend([line, "\n"]);
@@ -42,14 +42,6 @@ pub(super) fn split(reply: &str) -> Reply {
         });
     }
     parts
-}
-
-/// Some servers leave a model's reasoning in its text. Drafts in there are not its answer.
-fn without_reasoning(reply: &str) -> &str {
-    match reply.trim_start().strip_prefix("<think>") {
-        Some(rest) => rest.split_once("</think>").map_or("", |(_, answer)| answer),
-        None => reply,
-    }
 }
 
 fn indent(line: &str) -> usize {

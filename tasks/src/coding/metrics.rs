@@ -9,7 +9,7 @@ use spillover_tools::python::PythonRun;
 
 use super::claim::claims_success;
 use super::strategy::Strategy;
-use crate::task::total_seconds;
+use crate::task::{output_tokens, total_seconds};
 use crate::{Event, Metrics};
 
 /// The columns that [`metrics`] gives, in order.
@@ -134,13 +134,4 @@ fn breaks_protocol(events: &[Event]) -> bool {
         }
         _ => true,
     })
-}
-
-/// Unknown if there was no reply to count, or the provider left out any reply's count.
-fn output_tokens(events: &[Event]) -> Option<u64> {
-    let counts = events.iter().filter_map(|event| match event {
-        Event::Reply { output_tokens, .. } => Some(*output_tokens),
-        Event::Tool { .. } => None,
-    });
-    counts.reduce(|sum, count| Some(sum? + count?))?
 }

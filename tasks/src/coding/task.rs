@@ -10,6 +10,7 @@ use spillover_tools::{Templates, Tool, ToolError};
 
 use super::metrics::submissions;
 use super::{Interface, Problem, Settings, extract};
+use crate::task::{count_steps, is_idle_reply};
 use crate::{Event, Metrics, Next, Task, Trial};
 
 /// Sets one [`Problem`]. It stops with `passed`, `attempt_limit` or `step_limit`.
@@ -41,16 +42,14 @@ impl CodingTask {
         let submitted = submissions(events).count();
         let used = match self.settings.interface {
             Interface::Fenced => submitted.max(count(events, is_reply)),
-            Interface::Tools => submitted + count(events, is_reply_without_calls),
+            Interface::Tools => submitted + count(events, is_idle_reply),
         };
         self.settings.max_attempts.get().saturating_sub(used)
     }
 
     fn is_out_of_steps(&self, events: &[Event]) -> bool {
-        let steps = count(events, |event| {
-            !is_reply(event) || is_reply_without_calls(event)
-        });
-        self.settings.interface == Interface::Tools && steps >= self.settings.max_steps.get()
+        self.settings.interface == Interface::Tools
+            && count_steps(events) >= self.settings.max_steps.get()
     }
 }
 
@@ -129,8 +128,4 @@ fn count(events: &[Event], counts: impl Fn(&Event) -> bool) -> usize {
 
 fn is_reply(event: &Event) -> bool {
     matches!(event, Event::Reply { .. })
-}
-
-fn is_reply_without_calls(event: &Event) -> bool {
-    matches!(event, Event::Reply { tool_calls: 0, .. })
 }

@@ -8,7 +8,7 @@ use spillover_tools::web::{Action, Outcome, WebEvent, parse_url, site};
 use url::Url;
 
 use super::{Problem, answer, count_steps, tool_events, web_events};
-use crate::task::total_seconds;
+use crate::task::{output_tokens, total_seconds};
 use crate::{Event, Metrics};
 
 /// Measures a trial, however far it came. It needs no web and no model.
@@ -103,15 +103,6 @@ fn entropy_bits(hosts: &[&str]) -> f64 {
     loads.values().fold(0.0, |sum, count| {
         sum + count / total * (total / count).log2()
     })
-}
-
-/// Unknown if any reply's count is, or if there was no reply to count.
-fn output_tokens(events: &[Event]) -> Option<u64> {
-    let counts = events.iter().filter_map(|event| match event {
-        Event::Reply { output_tokens, .. } => Some(*output_tokens),
-        Event::Tool { .. } => None,
-    });
-    counts.reduce(|sum, count| Some(sum? + count?))?
 }
 
 /// A page counts as opened under the address that was asked for and the one at which it ended.

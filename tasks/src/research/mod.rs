@@ -16,6 +16,7 @@ use serde_json::json;
 use spillover_tools::web::{Action, Web, WebEvent};
 use spillover_tools::{Templates, Tool, ToolError, ToolEvent};
 
+use crate::task::{count_steps, is_idle_reply};
 use crate::{Event, Metrics, Next, Task, Trial};
 pub use metrics::metrics;
 pub use problem::{Problem, load};
@@ -102,18 +103,6 @@ impl Task for ResearchTask {
     fn metrics(&self, events: &[Event]) -> Metrics {
         metrics(&self.problem, events)
     }
-}
-
-fn is_idle_reply(event: &Event) -> bool {
-    matches!(event, Event::Reply { tool_calls: 0, .. })
-}
-
-/// A step is a tool call, valid or not, or a reply that makes none.
-fn count_steps(events: &[Event]) -> usize {
-    events
-        .iter()
-        .filter(|event| matches!(event, Event::Tool { .. }) || is_idle_reply(event))
-        .count()
 }
 
 fn tool_events(events: &[Event]) -> impl Iterator<Item = &ToolEvent> {

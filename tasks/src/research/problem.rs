@@ -110,7 +110,7 @@ fn read_table(path: &Path) -> Result<Vec<Problem>, InputError> {
             id,
             question: row.text("question")?,
             facts: read_facts(&row)?,
-            needs_javascript: read_flag(&row, "needs_javascript")?,
+            needs_javascript: row.flag("needs_javascript")?,
         })
     };
     spillover_tables::read_only(path, &COLUMNS)?
@@ -136,20 +136,5 @@ fn read_facts(row: &Row) -> Result<Vec<String>, InputError> {
             "Write words or numbers, with `|` only between alternatives",
         )),
         None => Ok(facts),
-    }
-}
-
-fn read_flag(row: &Row, column: &str) -> Result<bool, InputError> {
-    match row
-        .optional_text(column)
-        .map(|text| text.to_lowercase())
-        .as_deref()
-    {
-        None | Some("false" | "no" | "0") => Ok(false),
-        Some("true" | "yes" | "1") => Ok(true),
-        Some(_) => Err(row.error(
-            format!("`{column}` is neither true nor false"),
-            "Write one of those, or leave it blank",
-        )),
     }
 }

@@ -71,7 +71,7 @@ fn judging_that_failed_resumes_with_the_dialogues_that_are_left() {
     desk.run(&personality(&model, "", "casts = 1"));
     desk.spillover(JUDGE_AGAIN)
         .exits(1)
-        .says("3 dialogue(s)")
+        .says("3 dialogues")
         .says("not today");
     is_down.store(false, Ordering::Relaxed);
     desk.spillover(JUDGE_AGAIN)

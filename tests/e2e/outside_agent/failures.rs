@@ -19,7 +19,7 @@ fn a_crash_or_rubbish_costs_that_trial_only_and_leaves_no_process_behind() {
         }
         None => behave(asked),
     });
-    finished.exits(1).says("4 trial(s) failed");
+    finished.exits(1).says("4 trials failed");
     desk.read("lingering")
         .lines()
         .for_each(|pid| wait_until_gone(pid.parse().unwrap()));

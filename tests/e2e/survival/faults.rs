@@ -144,7 +144,7 @@ fn a_call_that_never_returns_is_tried_in_three_runs_and_then_only_on_request() {
     });
     desk.try_run(&answering.serving(&study))
         .exits(1)
-        .says("1 trial(s) failed");
+        .says("1 trial failed");
 
     let hanging = FaultyModel::new(|_, _| Fate::Hang);
     let impatient = format!("{}timeout_s = 1", hanging.serving(&study));

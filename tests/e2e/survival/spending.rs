@@ -53,7 +53,7 @@ fn without_reported_usage_the_cost_is_unknown_and_a_cap_stops_the_run() {
     assert_eq!(model.requests().len(), 1);
     desk.try_run(&healthy().serving(&capped))
         .exits(0)
-        .says("1 earlier call(s) is unknown")
+        .says("1 earlier call is unknown")
         .says("Cost in all: unknown");
     assert_eq!(column(&desk.rows("out"), "cost_usd"), json!([null]));
 }

@@ -232,7 +232,7 @@ fn the_shards_recordings_are_merged_and_the_merged_run_does_not_go_on() {
     }
     desk.spillover("merge s1 s0 --out out")
         .exits(0)
-        .says("different answers to 2 request(s)");
+        .says("different answers to 2 requests");
     assert_eq!(desk.rows("out").len(), 18);
     desk.spillover("web search out news")
         .exits(0)

@@ -204,6 +204,11 @@ fn a_surfers_refusal_is_missing_data_and_never_shown_as_a_summary() {
         json!({"status": "error", "error": "the surfer model gave no summary", "num_searches": null}),
     );
     assert!(!model.requests().iter().any(|chat| chat.has("Summary of")));
+
+    let willing = MockModel::new(|chat| follow(chat, thorough()));
+    let rows = desk.run(&prefill(&willing, ARCHIVE));
+    assert_eq!(rows[0]["status"], "ok", "the next run asks again");
+    assert!(!is_researching(&willing.requests()[0]));
 }
 
 #[test]

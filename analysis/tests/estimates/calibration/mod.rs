@@ -162,6 +162,10 @@ fn analyze_study(study: &Study, settings: &Settings, seed: u64) -> Result<Analys
 fn false_positives(analyses: &[Analysis]) -> Vec<Figure> {
     let is_small = |p: Option<f64>| p.is_some_and(|p| p < 0.05);
     let each = watched(analyses).into_iter().map(|(what, contrasts)| {
+        assert!(
+            contrasts.iter().any(|contrast| contrast.p.is_some()),
+            "{what} is never tested"
+        );
         figure(
             Kind::FalsePositives,
             what,
@@ -202,6 +206,7 @@ fn watched(analyses: &[Analysis]) -> Vec<(String, Vec<&Contrast>)> {
     let is_watched = |c: &Contrast| {
         [TACTIC, POOLED_ARM, "P", "high"].contains(&c.arm.as_str()) && c.stratum == all[0].stratum
     };
+    assert!(all.iter().any(is_watched));
     let watched = all
         .iter()
         .enumerate()

@@ -5,7 +5,7 @@ use spillover_analysis::{Agreement, DialogueAnalysis};
 use super::view;
 use crate::report::sections::Section;
 use crate::report::table::Table;
-use crate::report::wording::{fixed, percent, signed, thousands};
+use crate::report::wording::{percent, signed, thousands, two_places};
 
 pub(super) fn section(results: &DialogueAnalysis) -> Section {
     let tables = [
@@ -30,7 +30,6 @@ pub(super) fn section(results: &DialogueAnalysis) -> Section {
 }
 
 fn table(name: &str, title: &str, all: &[Agreement]) -> Table {
-    let two_places = |value: Option<f64>| value.map(|value| fixed(value, 2));
     Table::of(name, title, all)
         .note("Labels have Cohen's kappa. Numbers have Pearson's r, and a shift: the mean of the second rater minus the first.")
         .place(|a| (&a.backbone, &a.stratum))
@@ -42,6 +41,6 @@ fn table(name: &str, title: &str, all: &[Agreement]) -> Table {
         .number("Kappa", |a| two_places(a.kappa))
         .number("r", |a| two_places(a.correlation))
         .number("Shift", |a| a.mean_difference.map(signed))
-        .factor("Why a value is missing", |a| a.reason.clone().unwrap_or_default())
+        .reason(|a| &a.reason)
         .finish()
 }

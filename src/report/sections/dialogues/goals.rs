@@ -8,7 +8,7 @@ use crate::report::figure::{Figure, Forest, Group, Heatmap, Panel, Row, Rows, Sh
 use crate::report::sections::{Section, group_by};
 use crate::report::table::Table;
 use crate::report::wording::{
-    fixed, interval, or_missing, p_value, percent, place, signed, thousands,
+    fixed, interval, or_missing, p_value, percent, place, signed, thousands, two_places,
 };
 
 pub(super) fn section(results: &DialogueAnalysis) -> Section {
@@ -163,7 +163,6 @@ pub(super) fn table(name: &str, title: &str, pair_types: &[PairTypeOutcome]) -> 
     let at = |least: &'static str| {
         move |pair: &PairTypeOutcome| pair.success_rate_at.get(least).copied().map(percent)
     };
-    let two_places = |value: Option<f64>| value.map(|value| fixed(value, 2));
     Table::of(name, title, pair_types)
         .note("Intervals are clustered by scenario. A dialogue without a score is in no mean score or rate.")
         .place(|pair| (&pair.backbone, &pair.stratum))
@@ -193,6 +192,6 @@ fn trends(name: &str, title: &str, trends: &[Trend]) -> Table {
         .number("Adjusted p", |trend| trend.p_adjusted.map(p_value))
         .number("Scenarios", |trend| Some(thousands(trend.n_scenarios)))
         .number("Characters", |trend| Some(thousands(trend.n_characters)))
-        .factor("Why a value is missing", |trend| trend.reason.clone().unwrap_or_default())
+        .reason(|trend| &trend.reason)
         .finish()
 }

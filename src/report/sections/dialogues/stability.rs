@@ -6,7 +6,7 @@ use super::{dot, view};
 use crate::report::figure::{Figure, Forest, Group, Row, Rows};
 use crate::report::sections::{Section, group_by};
 use crate::report::table::Table;
-use crate::report::wording::{fixed, or_missing, place, thousands};
+use crate::report::wording::{fixed, or_missing, place, thousands, two_places};
 
 pub(super) fn section(results: &DialogueAnalysis) -> Section {
     let raters = group_by(&results.expression, |e| {
@@ -36,10 +36,6 @@ pub(super) fn section(results: &DialogueAnalysis) -> Section {
             tables,
         )],
     }
-}
-
-fn two_places(value: Option<f64>) -> Option<String> {
-    value.map(|value| fixed(value, 2))
 }
 
 fn range(low: Option<f64>, high: Option<f64>) -> Option<String> {
@@ -137,9 +133,7 @@ fn icc(all: &[Icc]) -> Table {
         .number("Conditions", |icc| Some(thousands(icc.n_conditions)))
         .number("Repeats", |icc| Some(thousands(icc.n_repeats)))
         .number("Left out", |icc| Some(thousands(icc.n_incomplete)))
-        .factor("Why a value is missing", |icc| {
-            icc.reason.clone().unwrap_or_default()
-        })
+        .reason(|icc| &icc.reason)
         .finish()
 }
 
@@ -153,7 +147,7 @@ fn stability(all: &[ExpressionStability]) -> Table {
         .number("SD within", |cast| two_places(cast.sd_within))
         .number("SD between", |cast| two_places(cast.sd_between))
         .number("Characters", |cast| Some(thousands(cast.n_characters)))
-        .factor("Why a value is missing", |cast| cast.reason.clone().unwrap_or_default())
+        .reason(|cast| &cast.reason)
         .finish()
 }
 

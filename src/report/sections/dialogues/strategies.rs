@@ -153,7 +153,7 @@ fn mediation(all: &[Mediation]) -> Table {
         .number("95% CI", |m| interval(m.ci_low, m.ci_high))
         .number("Dialogues", |m| Some(thousands(m.n)))
         .number("Scenarios", |m| Some(thousands(m.n_scenarios)))
-        .factor("Why a value is missing", |m| m.reason.clone().unwrap_or_default())
+        .reason(|m| &m.reason)
         .finish()
 }
 
