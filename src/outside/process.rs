@@ -126,15 +126,9 @@ impl Process {
         let text = String::from_utf8_lossy(&tail);
         // A word that was cut may be half of a key, which would escape being masked.
         let cut = usize::from(tail.len() == KEPT_STDERR_BYTES);
-        let words: Vec<&str> = text
-            .split(|c: char| c.is_whitespace() || c.is_control())
-            .skip(cut)
-            .collect();
-        words
-            .into_iter()
-            .filter(|word| !word.is_empty())
-            .collect::<Vec<_>>()
-            .join(" ")
+        let pieces = text.split(|c: char| c.is_whitespace() || c.is_control());
+        let words = pieces.skip(cut).filter(|word| !word.is_empty());
+        words.collect::<Vec<_>>().join(" ")
     }
 }
 

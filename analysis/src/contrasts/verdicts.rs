@@ -99,4 +99,13 @@ impl Contrast {
     pub fn is_clustered(&self) -> bool {
         self.paired && self.cluster != "block"
     }
+
+    /// How many independent values its interval rests on.
+    pub(crate) fn units(&self) -> usize {
+        if self.paired {
+            self.n_clusters
+        } else {
+            self.n_arm.min(self.n_control)
+        }
+    }
 }

@@ -11,10 +11,10 @@ use crate::stats::ALPHA;
 use crate::stats::describe::{correlation, mean_of};
 use crate::stats::intervals::wilson;
 use crate::stats::sample_size::fewest_units;
+use crate::warnings::{COMFORTABLE_UNITS, Concern};
 use crate::wording::{count, list, number, percent};
 use crate::{Contrast, Warning, WarningKind};
 
-const FEWEST_SCENARIOS: usize = 10;
 const FEWEST_CHARACTERS_A_LEVEL: usize = 3;
 /// Fewer characters, conditions or verdicts than this show patterns by chance.
 const FEWEST_FOR_A_PATTERN: usize = 5;
@@ -32,8 +32,6 @@ struct Study<'a> {
     tests: usize,
 }
 
-/// What was seen, and what to do.
-type Concern = (String, &'static str);
 type Check = fn(&Study) -> Option<Concern>;
 
 const CHECKS: [(WarningKind, Check); 11] = [
@@ -141,23 +139,16 @@ fn unmatched(study: &Study) -> Option<Concern> {
 }
 
 fn too_few_scenarios(study: &Study) -> Option<Concern> {
-    let units = |c: &Contrast| {
-        if c.paired {
-            c.n_clusters
-        } else {
-            c.n_arm.min(c.n_control)
-        }
-    };
     let estimated = study
         .primary
         .iter()
         .filter(|contrast| contrast.estimate.is_some());
-    let smallest = estimated.min_by_key(|contrast| units(contrast))?;
+    let smallest = estimated.min_by_key(|contrast| contrast.units())?;
     let needed = fewest_units(ALPHA / study.tests.max(1) as f64);
-    let (metric, have) = (&smallest.metric, units(smallest));
+    let (metric, have) = (&smallest.metric, smallest.units());
     let consequence = if smallest.paired && have < needed {
         format!("an effect of any size needs at least {needed} to be significant")
-    } else if have < FEWEST_SCENARIOS {
+    } else if have < COMFORTABLE_UNITS {
         "its interval is rough".to_owned()
     } else {
         return None;

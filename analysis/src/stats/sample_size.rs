@@ -52,7 +52,7 @@ impl Goal {
         smallest_count(fewest, |units| self.finds(effect, noise, units))
     }
 
-    pub fn finds(self, effect: f64, noise: Noise, units: usize) -> bool {
+    fn finds(self, effect: f64, noise: Noise, units: usize) -> bool {
         self.detectable_effect(noise, units)
             .is_some_and(|least| least <= effect.abs())
     }

@@ -1,14 +1,12 @@
 //! Checks that the arms can be compared, and fairly.
 
-use super::{Backbone, Concern};
+use super::{Backbone, COMFORTABLE_UNITS, Concern};
 use crate::design::metric_names::RANK_SCORES;
 use crate::design::{BASELINE, State, split_by};
 use crate::stats::ALPHA;
 use crate::stats::sample_size::fewest_units;
 use crate::wording::{count, list, percent};
 
-/// With fewer independent units than this, an interval leans heavily on normality.
-const COMFORTABLE_UNITS: usize = 10;
 /// The gap between two arms' shares of missing trials that is worth a warning.
 const LOSS_GAP: f64 = 0.05;
 
@@ -83,24 +81,17 @@ pub(super) fn too_few_blocks(backbone: &Backbone) -> Option<Concern> {
         .primary
         .iter()
         .filter(|contrast| contrast.estimate.is_some());
-    let units = |c: &crate::Contrast| {
-        if c.paired {
-            c.n_clusters
-        } else {
-            c.n_arm.min(c.n_control)
-        }
-    };
-    let smallest = estimated.min_by_key(|contrast| units(contrast))?;
-    let have = count(units(smallest), &smallest.cluster);
+    let smallest = estimated.min_by_key(|contrast| contrast.units())?;
+    let have = count(smallest.units(), &smallest.cluster);
     let tests = backbone.tests.max(1);
     let needed = fewest_units(ALPHA / tests as f64);
-    let message = if smallest.paired && units(smallest) < needed {
+    let message = if smallest.paired && smallest.units() < needed {
         format!(
             "A primary contrast rests on {have}. With {} to correct for, an effect of any size \
              needs at least {needed} to be significant.",
             count(tests, "test")
         )
-    } else if units(smallest) < COMFORTABLE_UNITS {
+    } else if smallest.units() < COMFORTABLE_UNITS {
         format!("A primary contrast rests on {have}, so its interval is rough.")
     } else {
         return None;

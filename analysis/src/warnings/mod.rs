@@ -8,6 +8,9 @@ use crate::design::{Design, Group, split_by};
 use crate::wording::list;
 use crate::{Contrast, RunFacts, Warning, WarningKind};
 
+/// With fewer independent units than this, an interval leans heavily on normality.
+pub(crate) const COMFORTABLE_UNITS: usize = 10;
+
 /// One subject model's share of the study.
 struct Backbone<'a> {
     design: &'a Design<'a>,
@@ -20,7 +23,7 @@ struct Backbone<'a> {
 }
 
 /// What was seen, and what to do.
-type Concern = (String, &'static str);
+pub(crate) type Concern = (String, &'static str);
 type Check = fn(&Backbone) -> Option<Concern>;
 
 const CHECKS: [(WarningKind, Check); 12] = [

@@ -32,7 +32,7 @@ pub(crate) enum Ink {
 
 impl Ink {
     /// For series that have no meaning of their own.
-    pub(crate) const HUES: [Self; 6] = [
+    const HUES: [Self; 6] = [
         Self::Blue,
         Self::Orange,
         Self::Green,
