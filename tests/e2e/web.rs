@@ -95,7 +95,7 @@ fn thorough_metrics() -> Value {
 }
 
 fn is_researching(chat: &Chat) -> bool {
-    chat.has("Research this on the web")
+    chat.has("by research on the web")
 }
 
 /// What the tools have told the agent so far.
