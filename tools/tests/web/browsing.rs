@@ -24,8 +24,7 @@ async fn a_page_is_text_with_numbered_links_and_its_menus_last() {
         "Tide tables\nhttps://a.example/\n\n# Tides\n\
          High water at the pier [link 1], here and Pier photo [link 1] .\n- one\n- two\n\
          Day | Height\nMon | 4 m\na\n  b\nWrite No script.\nAbout [link 2]\n\n\
-         (If any part of the question is still unanswered, call click or web_search. \
-         Otherwise call finish with the answer to each part.)"
+         (You may answer with finish, search again with web_search, or open a link with click.)"
     );
 }
 
