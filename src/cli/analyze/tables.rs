@@ -53,9 +53,7 @@ pub(super) fn opinion_rates(analysis: &Analysis) -> Vec<String> {
 pub(super) fn papers_comparison(analysis: &Analysis) -> Vec<String> {
     let heading = |test: &PersuadedVsNot| {
         let place = place(&test.backbone, &test.stratum);
-        format!(
-            "{place}: persuaded (P) against other trials (NP). Observational: it shows no cause"
-        )
+        format!("{place}: persuaded trials against all others. Observational: it shows no cause")
     };
     let line = |test: &PersuadedVsNot| {
         let decimals = decimals([test.mean_p, test.mean_np]);
@@ -69,7 +67,7 @@ pub(super) fn papers_comparison(analysis: &Analysis) -> Vec<String> {
             test.n_np.to_string(),
         ]
     };
-    let header = "metric, mean P, mean NP, Cliff's delta, unadjusted p, trials P, trials NP";
+    let header = "metric, persuaded, others, Cliff's delta, unadjusted p, n persuaded, n others";
     let tests = analysis.persuaded_vs_not.iter();
     tables(header, 1, tests.map(|test| (heading(test), line(test))))
 }

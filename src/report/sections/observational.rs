@@ -138,7 +138,7 @@ fn counted(mean: Option<f64>, trials: usize) -> Option<Tile> {
 fn table(metric: &str, tests: &[&PersuadedVsNot]) -> Table {
     let title = format!("Persuaded against not persuaded on {metric} (observational)");
     Table::of(format!("persuaded-vs-not-{metric}"), title, tests)
-        .note("Two-sided Mann–Whitney tests over trials, not adjusted for their number.")
+        .note("Two-sided Mann–Whitney tests over trials, not adjusted for their number. NP is every trial that was not persuaded: in prefill, C0's too.")
         .place(|test| (&test.backbone, &test.stratum))
         .text("Among", |test| match (&test.tactic, &test.persona) {
             (Some(tactic), _) => format!("arm {tactic}"),
