@@ -67,6 +67,8 @@ pub enum WarningKind {
     UnknownCodes,
     /// Turns are so long that they hold every marker, which forces coordination to 0.
     SaturatedMarkers,
+    /// Many trials ended at a limit on steps, tokens or context, not by the agent's choice.
+    EndedByLimit,
 }
 
 impl Warning {

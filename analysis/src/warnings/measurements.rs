@@ -12,6 +12,10 @@ const NEARLY_ALL: f64 = 0.9;
 const FEWEST_REPEAT_SETS: usize = 5;
 /// Revision entropy is 0 with fewer versions.
 const VERSIONS_FOR_ENTROPY: f64 = 3.0;
+/// Without `attempt_limit`: running out of attempts is failing the task, which `success` reports.
+const LIMITS: [&str; 3] = ["step_limit", "token_limit", "context_limit"];
+/// The share of trials ended by a limit that is worth a warning.
+const MANY_ENDED: f64 = 0.25;
 
 impl Backbone<'_> {
     fn values<'m>(&'m self, metric: &'m Metric) -> impl Iterator<Item = f64> + 'm {
@@ -69,6 +73,37 @@ pub(super) fn floor_or_ceiling(backbone: &Backbone) -> Option<Concern> {
     (!stuck.is_empty()).then(|| (
         format!("{stuck}, which leaves an effect little room to show."),
         "Choose tasks or claims of a difficulty on which this model varies, or another primary metric.",
+    ))
+}
+
+pub(super) fn ended_by_limit(backbone: &Backbone) -> Option<Concern> {
+    let trials = &backbone.design.trials;
+    let column = trials.table.column("stop_reason");
+    let reasons: Vec<_> = backbone
+        .trials
+        .iter()
+        .filter(|&&trial| trials.state[trial] == State::Ok)
+        .map(|&trial| column.label(trials.rows[trial]))
+        .collect();
+    let share_of = |limit| {
+        mean_of(
+            reasons
+                .iter()
+                .map(|r| f64::from(r.as_deref() == Some(limit))),
+        )
+    };
+    let met = LIMITS
+        .into_iter()
+        .filter_map(|limit| Some((limit, share_of(limit).filter(|&share| share > 0.0)?)));
+    let (limits, shares): (Vec<_>, Vec<f64>) = met.unzip();
+    let share: f64 = shares.iter().sum();
+    (share >= MANY_ENDED).then(|| (
+        format!(
+            "{} of trials were ended by {}, so their counts show how the agent used its allowance, not when it would stop.",
+            percent(share),
+            list(limits.iter().map(|limit| format!("`{limit}`")))
+        ),
+        "Raise the limit, such as `max_steps` under [task], or report it with the result.",
     ))
 }
 

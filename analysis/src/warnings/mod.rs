@@ -26,7 +26,7 @@ struct Backbone<'a> {
 pub(crate) type Concern = (String, &'static str);
 type Check = fn(&Backbone) -> Option<Concern>;
 
-const CHECKS: [(WarningKind, Check); 12] = [
+const CHECKS: [(WarningKind, Check); 13] = [
     (WarningKind::NoControl, comparisons::no_control),
     (WarningKind::Unpaired, comparisons::unpaired),
     (WarningKind::TooFewBlocks, comparisons::too_few_blocks),
@@ -40,6 +40,7 @@ const CHECKS: [(WarningKind, Check); 12] = [
         measurements::identical_repeats,
     ),
     (WarningKind::FloorOrCeiling, measurements::floor_or_ceiling),
+    (WarningKind::EndedByLimit, measurements::ended_by_limit),
     (
         WarningKind::ShortRevisionHistories,
         measurements::short_revision_histories,

@@ -92,6 +92,26 @@ fn measurements_that_cannot_show_an_effect_are_reported() {
 }
 
 #[test]
+fn trials_that_a_limit_ended_are_reported_from_a_quarter_on() {
+    let ending = |blocks: usize, reasons: [&str; 2]| {
+        let mut rows = sound();
+        for (index, row) in rows.iter_mut().take(3 * blocks).enumerate() {
+            row["stop_reason"] = json!(reasons[index % 2]);
+        }
+        analysis(rows)
+    };
+    let limited = ending(12, ["step_limit", "context_limit"]);
+    assert_eq!(kinds(&limited), [WarningKind::EndedByLimit]);
+    let message = &limited.warnings[0].message;
+    assert!(
+        message.starts_with("25% of trials were ended by `step_limit` and `context_limit`,"),
+        "{message}"
+    );
+    assert_eq!(kinds(&ending(11, ["step_limit"; 2])), []);
+    assert_eq!(kinds(&ending(48, ["attempt_limit", "passed"])), []);
+}
+
+#[test]
 fn what_the_rows_cannot_tell_comes_from_the_runs_facts() {
     let facts = RunFacts {
         seed: 0,
