@@ -89,7 +89,14 @@ impl Store {
         if store.is_blank()? {
             return Err(not_a_run());
         }
+        store.widen_cache();
         Ok(store)
+    }
+
+    /// Blocks that ran together share pages, which the default 2 MB would read again for each.
+    pub(super) fn widen_cache(&self) {
+        const KIB: i32 = 16_000;
+        let _ = self.connection.pragma_update(None, "cache_size", -KIB);
     }
 
     pub(super) fn connect(path: PathBuf, flags: OpenFlags) -> Result<Self> {

@@ -61,12 +61,12 @@ impl Journal {
         } else {
             "TRUNCATE"
         };
-        // Block ids are hashes, so commits touch index pages all over the file. A larger cache and
-        // rarer checkpoints spare reading and copying the same pages again and again.
+        // Block ids are hashes, so commits touch index pages all over the file. Rarer checkpoints
+        // spare copying the same pages again and again.
         let settings = format!(
-            "PRAGMA journal_mode = {mode}; PRAGMA synchronous = FULL;
-             PRAGMA cache_size = -16000; PRAGMA wal_autocheckpoint = 8000;"
+            "PRAGMA journal_mode = {mode}; PRAGMA synchronous = FULL; PRAGMA wal_autocheckpoint = 8000;"
         );
+        store.widen_cache();
         store
             .connection
             .execute_batch(&settings)
