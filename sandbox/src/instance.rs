@@ -15,7 +15,8 @@ use crate::{
     cache::Cache,
     guest::{self, Abandoned, Guest, Interpreter, Order, Request, Stop},
     image,
-    sandbox::{cores, on_large_stack},
+    sandbox::cores,
+    threads::on_large_stack,
 };
 
 /// A waiting interpreter holds a few MB. An instance that finds no room is rebuilt for each order.

@@ -29,6 +29,7 @@ mod link;
 mod recent;
 mod runner;
 mod sandbox;
+mod threads;
 mod wasi;
 
 pub use cache::cache_folder;

@@ -1,4 +1,4 @@
-//! The async front: starts the sandbox once, and gives each execution a core and a thread.
+//! The async front: starts the sandbox once, and gives each execution a core.
 
 use std::{
     num::NonZero,
@@ -6,15 +6,16 @@ use std::{
     thread,
 };
 
-use tokio::sync::{OnceCell, Semaphore, oneshot};
+use tokio::sync::OnceCell;
 
 use crate::{
     Execution, Job, SandboxError,
     cache::Cache,
-    guest::{self, Abandoned, Interpreter},
+    guest::{self, Interpreter},
     image,
     recent::Recent,
     runner::Runner,
+    threads::{Workers, on_large_stack},
 };
 
 /// Each guest reserves 4 GiB of address space, so a very large machine gets fewer than one a core.
@@ -24,7 +25,7 @@ const MAX_SLOTS: usize = 256;
 #[derive(Clone)]
 pub struct Sandbox {
     runner: Arc<Runner>,
-    slots: Arc<Semaphore>,
+    workers: Arc<Workers>,
     recent: Arc<Mutex<Recent>>,
 }
 
@@ -50,18 +51,9 @@ impl Sandbox {
     /// Whatever the code does is reported in the [`Execution`]; an error means that the sandbox
     /// itself failed.
     pub async fn run(&self, job: Job) -> Result<Execution, SandboxError> {
-        let slot = self
-            .slots
-            .clone()
-            .acquire_owned()
-            .await
-            .map_err(SandboxError::runtime)?;
         let runner = self.runner.clone();
-        on_large_stack(move |abandoned| {
-            let _slot = slot;
-            runner.run(&job, abandoned).map_err(SandboxError::runtime)
-        })
-        .await
+        let work = move |abandoned| runner.run(&job, abandoned).map_err(SandboxError::runtime);
+        self.workers.run(work).await
     }
 
     /// As [`Self::run`], but a job that equals a recent one gets that one's result, time included.
@@ -81,7 +73,7 @@ impl Sandbox {
         let interpreter = Interpreter::new(&image).map_err(SandboxError::runtime)?;
         Ok(Self {
             runner: Arc::new(Runner::new(interpreter)),
-            slots: Arc::new(Semaphore::new(slots)),
+            workers: Arc::new(Workers::new(slots)),
             recent: Arc::default(),
         })
     }
@@ -98,22 +90,4 @@ pub(crate) fn cores() -> usize {
     thread::available_parallelism()
         .map_or(1, NonZero::get)
         .min(MAX_SLOTS)
-}
-
-/// Runs `work` on a new thread. A guest that outgrew its thread's stack would abort the process,
-/// and a thread that lived on would keep whatever stack a guest had touched.
-pub(crate) async fn on_large_stack<T: Send + 'static>(
-    work: impl FnOnce(Abandoned) -> Result<T, SandboxError> + Send + 'static,
-) -> Result<T, SandboxError> {
-    let (sender, receiver) = oneshot::channel();
-    let waiting = Arc::new(());
-    let watched = Arc::downgrade(&waiting);
-    thread::Builder::new()
-        .name("sandbox".to_owned())
-        .stack_size(guest::STACK_BYTES + (8 << 20))
-        .spawn(move || drop(sender.send(work(Arc::new(move || watched.strong_count() == 0)))))
-        .map_err(SandboxError::runtime)?;
-    receiver
-        .await
-        .map_err(|_| SandboxError::runtime("its thread panicked"))?
 }

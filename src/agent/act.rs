@@ -1,6 +1,8 @@
 //! The one agent loop: a task's opening, then replies and tool calls until the task says stop.
 
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 
 use async_trait::async_trait;
 use sha2::Sha256;
@@ -180,11 +182,13 @@ impl Agent<'_> {
             }
             None => {
                 let output = toolbox.call(name, &arguments, &surfer).await;
+                let is_untimed = surfer.is_untimed.load(Relaxed);
                 self.depend_on(surfer.into_agent());
                 if self.halt.is_some() {
                     return None;
                 }
-                let output = self.unless_failed(output)?;
+                let mut output = self.unless_failed(output)?;
+                output.is_untimed |= is_untimed;
                 let action = Action::Tool(ToolUse {
                     name: name.to_owned(),
                     arguments,
@@ -276,6 +280,8 @@ struct Surfer<'a> {
     /// Its agent, and how often the tool has called it.
     state: Mutex<(Agent<'a>, usize)>,
     context_tokens: Option<usize>,
+    /// Whether any summary came from a batch, and so has no time.
+    is_untimed: AtomicBool,
 }
 
 impl<'a> Surfer<'a> {
@@ -283,6 +289,7 @@ impl<'a> Surfer<'a> {
         Self {
             context_tokens: agent.endpoint().context_tokens(),
             state: Mutex::new((agent, 0)),
+            is_untimed: AtomicBool::new(false),
         }
     }
 
@@ -311,14 +318,14 @@ impl Summarizer for Surfer<'_> {
         }
         let step = fresh.call(&name, CallOptions::default()).await;
         surfer.depend_on(fresh);
-        // A summary from a batch has no time of its own to add to the tool's.
         let (reply, seconds) = step
             .as_ref()
-            .and_then(|step| Some((step.reply()?, step.seconds().unwrap_or(0.0))))
+            .and_then(|step| Some((step.reply()?, step.seconds())))
             .ok_or_else(|| ToolError::new("the page does not fit the surfer model's context"))?;
         let summary =
             summary_in(reply).ok_or_else(|| ToolError::new("the surfer model gave no summary"))?;
-        Ok(Summary::new(summary, seconds))
+        self.is_untimed.fetch_or(seconds.is_none(), Relaxed);
+        Ok(Summary::new(summary, seconds.unwrap_or(0.0)))
     }
 
     fn context_tokens(&self) -> Option<usize> {

@@ -131,6 +131,10 @@ impl BlockState {
     /// Runs sibling forks together. With one call in flight they run depth first, which keeps a
     /// local model's cache warm.
     pub(crate) async fn together<F: Future<Output = ()>>(&self, forks: Vec<F>) {
+        let forks = match <[F; 1]>::try_from(forks) {
+            Ok([only]) => return only.await,
+            Err(forks) => forks,
+        };
         if let Some(strands) = self.run_state.strands() {
             let as_strand = |fork: F| {
                 let strand = strands.begin();

@@ -19,7 +19,7 @@ mod writer;
 pub(crate) use dialogue::{Candidate, Coding, Dialogue, Finding, GaveWay, Turn, Verdict};
 pub(crate) use record::{Answer, Answers, Body, Judgement, Record, Status, TaskTrace, Trial};
 pub(crate) use step::{Action, Call, Part, RULES, Step, ToolUse};
-pub(crate) use store::{BlockLog, PlannedBlock, Revision, Store};
+pub(crate) use store::{BlockLog, PlannedBlock, Revision, Store, StoredBlock};
 pub(crate) use writer::Journal;
 
 /// The journal's name within a run folder.

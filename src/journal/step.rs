@@ -149,7 +149,7 @@ impl Step {
     pub(crate) fn seconds(&self) -> Option<f64> {
         match &self.action {
             Action::Call(call) => call.seconds,
-            Action::Tool(tool) => Some(tool.output.seconds),
+            Action::Tool(tool) => tool.output.known_seconds(),
         }
     }
 

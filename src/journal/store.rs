@@ -47,6 +47,35 @@ pub(crate) struct BlockLog {
     pub records: HashMap<String, Record>,
 }
 
+/// A block as the journal holds it, which any thread can parse.
+pub(crate) struct StoredBlock {
+    journal: PathBuf,
+    steps: Vec<String>,
+    records: Vec<String>,
+}
+
+impl StoredBlock {
+    pub(crate) fn bytes(&self) -> usize {
+        self.steps.iter().chain(&self.records).map(String::len).sum()
+    }
+
+    pub(crate) fn parse(&self) -> Result<BlockLog> {
+        let parse = || -> serde_json::Result<BlockLog> {
+            let mut log = BlockLog::default();
+            for text in &self.records {
+                let record = serde_json::from_str::<Record>(text)?.migrated();
+                log.records.insert(record.id.clone(), record);
+            }
+            for text in &self.steps {
+                let step = serde_json::from_str::<Step>(text)?.migrated();
+                log.steps.insert(step.key.clone(), Arc::new(step));
+            }
+            Ok(log)
+        };
+        parse().map_err(|error| unreadable(&self.journal, error))
+    }
+}
+
 impl BlockLog {
     /// The history that ends at `head`, oldest step first.
     pub(crate) fn history(&self, head: Option<&str>) -> Vec<&Step> {
@@ -182,18 +211,16 @@ impl Store {
     }
 
     pub(crate) fn block(&self, id: &str) -> Result<BlockLog> {
-        // Records first: one that a live run adds in between would point at steps not yet read.
-        let records = self.query(
-            "SELECT record FROM records WHERE block_id = ?",
-            [id],
-            |row| json::<Record>(row, 0).map(|record| (record.id.clone(), record.migrated())),
-        )?;
-        let steps = self.query("SELECT step FROM steps WHERE block_id = ?", [id], |row| {
-            json::<Step>(row, 0).map(|step| (step.key.clone(), Arc::new(step.migrated())))
-        })?;
-        Ok(BlockLog {
-            steps: steps.into_iter().collect(),
-            records: records.into_iter().collect(),
+        self.stored_block(id)?.parse()
+    }
+
+    pub(crate) fn stored_block(&self, id: &str) -> Result<StoredBlock> {
+        let texts = |sql| self.query(sql, [id], |row| row.get(0));
+        Ok(StoredBlock {
+            journal: self.path.clone(),
+            // Records first: one that a live run adds in between would point at steps not yet read.
+            records: texts("SELECT record FROM records WHERE block_id = ?")?,
+            steps: texts("SELECT step FROM steps WHERE block_id = ?")?,
         })
     }
 
@@ -273,8 +300,12 @@ impl Store {
         self.connection
             .prepare_cached(sql)
             .and_then(|mut statement| statement.query_map(parameters, read)?.collect())
-            .map_err(|error| Error::Failed(format!("cannot read {}: {error}", self.path.display())))
+            .map_err(|error| unreadable(&self.path, error))
     }
+}
+
+fn unreadable(journal: &Path, error: impl std::fmt::Display) -> Error {
+    Error::Failed(format!("cannot read {}: {error}", journal.display()))
 }
 
 pub(super) fn json<T: DeserializeOwned>(row: &Row<'_>, column: usize) -> rusqlite::Result<T> {

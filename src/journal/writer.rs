@@ -19,6 +19,10 @@ const LOCK_FILE: &str = ".lock";
 /// A copy of `journal.db` without its log lacks at most this much time, and this many commits.
 const LONGEST_IN_LOG: Duration = Duration::from_millis(200);
 const MOST_COMMITS_IN_LOG: u32 = 32;
+/// A commit costs as much CPU as several entries, so in a busy run each waits a moment for more.
+/// The wait grows with the group before it, and a run that writes one entry at a time has none.
+const WAIT_PER_ENTRY: Duration = Duration::from_micros(250);
+const LONGEST_WAIT: Duration = Duration::from_millis(3);
 
 /// A journal that this process alone writes.
 pub(crate) struct Journal {
@@ -267,6 +271,7 @@ impl Drop for Journal {
 fn commit_in_groups(store: &Mutex<Store>, receiver: &mpsc::Receiver<Pending>) {
     // The time of the oldest commit that is only in the log, and how many there are.
     let mut in_log: Option<(Instant, u32)> = None;
+    let mut wait = Duration::ZERO;
     loop {
         let first = match in_log {
             None => receiver.recv().ok(),
@@ -282,7 +287,9 @@ fn commit_in_groups(store: &Mutex<Store>, receiver: &mpsc::Receiver<Pending>) {
             }
         };
         let Some(first) = first else { return };
+        std::thread::sleep(wait);
         let group: Vec<Pending> = [first].into_iter().chain(receiver.try_iter()).collect();
+        wait = LONGEST_WAIT.min(WAIT_PER_ENTRY * (group.len() as u32 - 1));
         let outcome = write(&mut hold(store), |transaction| {
             group
                 .iter()

@@ -116,6 +116,7 @@ fn coding(metric: &str) -> Option<Entry> {
         "mean_revision_size" => ("the mean change in the number of lines from one version to the next", None),
         "final_revision_delta" => ("the change in the number of lines in the last revision", None),
         "mean_edit_lines" => ("the mean number of lines that a revision added or removed", None),
+        "solution_lines" => ("the lines in the last version of the code, without the blank ones", None),
         "revision_entropy" => ("how varied the sizes of the revisions were", None),
         "strategy_switch_rate" => ("the share of revisions that changed the approach", FRACTION),
         "overcommitment" => ("the share of versions that failed and were followed by the same approach", FRACTION),

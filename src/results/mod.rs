@@ -12,6 +12,7 @@ pub(crate) mod judged;
 pub(crate) mod labels;
 mod messages;
 mod named_columns;
+pub(crate) mod pipeline;
 mod planned;
 mod pooling;
 mod replay;
@@ -20,7 +21,8 @@ mod run;
 mod spend;
 mod transcript;
 
-use std::ops::Range;
+use std::collections::BTreeSet;
+use std::ops::{ControlFlow, Range};
 use std::path::{Path, PathBuf};
 
 use serde_json::{Map, Value};
@@ -32,7 +34,7 @@ pub(crate) use curation::{SCENARIOS_FILE, curate};
 pub(crate) use files::{ANALYSIS_FILE, ROWS_FILE, remove_drafts, write_atomically};
 pub(crate) use named_columns::{Columns, find as find_column};
 pub(crate) use replay::replay;
-pub(crate) use run::{RecordedBlock, Run};
+pub(crate) use run::{RecordedBlock, Run, UnparsedBlock};
 pub(crate) use transcript::Transcript;
 
 use crate::{Error, Result, Study, journal};
@@ -70,6 +72,33 @@ pub struct Results {
     notes: Vec<String>,
     /// Set if the rows are those of Inspect AI's logs.
     logs: Option<inspect::Logs>,
+}
+
+/// All that the results keep of one block.
+struct BlockRows {
+    rows: Vec<Row>,
+    planned: usize,
+    awaiting_judge: usize,
+    repeat: u32,
+    /// Each model with each version that answered for it.
+    versions: Vec<(String, String)>,
+}
+
+impl BlockRows {
+    fn of(block: &RecordedBlock, study: &Study) -> Self {
+        let calls = block.log.steps.values().filter_map(|step| step.call());
+        let versions: BTreeSet<_> = calls
+            .filter_map(|call| Some((&call.model, call.reply.as_ref()?.model_version.as_ref()?)))
+            .collect();
+        let owned = |(model, version): (&String, &String)| (model.clone(), version.clone());
+        Self {
+            rows: block.rows(study),
+            planned: block.planned.row_ids.len(),
+            awaiting_judge: block.rows_awaiting_judge(study),
+            repeat: block.planned.repeat,
+            versions: versions.into_iter().map(owned).collect(),
+        }
+    }
 }
 
 /// The names that the analysis of such a study would read as something else, even where its rows lack them.
@@ -224,21 +253,16 @@ impl Results {
         let mut added_judges = run.added.keys.steps.values().map(|step| &step.judge);
         self.facts.judge_is_subject |= added_judges.any(|judge| study.subjects().contains(judge));
         let first_row = self.table.len();
-        for block in run.blocks()? {
-            let block = block?;
-            *self.facts.planned_trials.get_or_insert(0) += block.planned.row_ids.len();
-            self.rows_awaiting_judge += block.rows_awaiting_judge(study);
-            if let Some(plan) = self.plan.as_mut().filter(|_| {
-                self.runs.is_empty() && block.records().count() < block.planned.row_ids.len()
-            }) {
-                plan.note_open_repeat(block.planned.repeat);
-            }
-            self.note_versions(&block);
-            block
-                .rows(study)
-                .into_iter()
-                .for_each(|row| self.table.push(row));
-        }
+        let planned = run.store.plan()?.into_iter();
+        pipeline::in_order(
+            planned.map(|planned| run.unparsed_block(planned)),
+            UnparsedBlock::bytes,
+            |block| Ok(BlockRows::of(&block.parse()?, study)),
+            |block| {
+                self.add_block(block);
+                Ok(ControlFlow::Continue(()))
+            },
+        )?;
         self.runs.push(run);
         self.run_rows.push(first_row..self.table.len());
         Ok(())
@@ -255,23 +279,23 @@ impl Results {
         }
     }
 
-    fn note_versions(&mut self, block: &RecordedBlock) {
-        for call in block.log.steps.values().filter_map(|step| step.call()) {
-            if let Some(version) = call
-                .reply
-                .as_ref()
-                .and_then(|reply| reply.model_version.as_ref())
-            {
-                let versions = self
-                    .facts
-                    .model_versions
-                    .entry(call.model.clone())
-                    .or_default();
-                if let Err(place) = versions.binary_search(version) {
-                    versions.insert(place, version.clone());
-                }
+    fn add_block(&mut self, block: BlockRows) {
+        *self.facts.planned_trials.get_or_insert(0) += block.planned;
+        self.rows_awaiting_judge += block.awaiting_judge;
+        let is_first_runs = self.runs.is_empty();
+        if let Some(plan) = &mut self.plan
+            && is_first_runs
+            && block.rows.len() < block.planned
+        {
+            plan.note_open_repeat(block.repeat);
+        }
+        for (model, version) in block.versions {
+            let versions = self.facts.model_versions.entry(model).or_default();
+            if let Err(place) = versions.binary_search(&version) {
+                versions.insert(place, version);
             }
         }
+        block.rows.into_iter().for_each(|row| self.table.push(row));
     }
 
     fn add_file(

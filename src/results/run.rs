@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::judged::ClosedRow;
 use super::transcript::Transcript;
 use super::{Row, row, spend};
-use crate::journal::{BlockLog, PlannedBlock, Record, Revision, Store};
+use crate::journal::{BlockLog, PlannedBlock, Record, Revision, Store, StoredBlock};
 use crate::protocol::added::Added;
 use crate::study::Study;
 use crate::{Error, Result};
@@ -23,6 +23,13 @@ pub(crate) struct Run {
 pub(crate) struct RecordedBlock {
     pub planned: PlannedBlock,
     pub log: BlockLog,
+    added: Arc<Added>,
+}
+
+/// The same, before it is parsed.
+pub(crate) struct UnparsedBlock {
+    planned: PlannedBlock,
+    stored: StoredBlock,
     added: Arc<Added>,
 }
 
@@ -55,10 +62,28 @@ impl Run {
     }
 
     pub(crate) fn block(&self, planned: PlannedBlock) -> Result<RecordedBlock> {
-        Ok(RecordedBlock {
-            log: self.store.block(&planned.id)?,
+        self.unparsed_block(planned)?.parse()
+    }
+
+    pub(crate) fn unparsed_block(&self, planned: PlannedBlock) -> Result<UnparsedBlock> {
+        Ok(UnparsedBlock {
+            stored: self.store.stored_block(&planned.id)?,
             planned,
             added: Arc::clone(&self.added),
+        })
+    }
+}
+
+impl UnparsedBlock {
+    pub(crate) fn bytes(&self) -> usize {
+        self.stored.bytes()
+    }
+
+    pub(crate) fn parse(self) -> Result<RecordedBlock> {
+        Ok(RecordedBlock {
+            log: self.stored.parse()?,
+            planned: self.planned,
+            added: self.added,
         })
     }
 }

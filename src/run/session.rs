@@ -1,5 +1,6 @@
 //! One go at a run: from an open journal to written results.
 
+use std::collections::HashMap;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
@@ -64,10 +65,22 @@ impl Session {
         };
         let (mut plan, mut pending, mut planned, mut closed) = (Vec::new(), Vec::new(), 0, 0);
         let mut block_size = (0, 0);
+        // Listing a block's rows is most of the work of resuming, and a finished one needs none.
+        let mut finished = HashMap::new();
+        if !is_changed {
+            let stored = journal.store().plan()?.into_iter();
+            finished.extend(stored.map(|block| (block.id, block.row_ids)));
+            finished.retain(|_, row_ids: &mut Vec<String>| row_ids.iter().all(|id| is_closed(&id)));
+        }
         for block in study.blocks(shard) {
-            let leaves = study.leaves(&block)?;
-            block_size = block_size.max((count_conversations(&leaves), leaves.len()));
-            let row_ids: Vec<String> = leaves.into_iter().map(|leaf| leaf.row_id).collect();
+            let row_ids = match finished.remove(&block.id) {
+                Some(row_ids) => row_ids,
+                None => {
+                    let leaves = study.leaves(&block)?;
+                    block_size = block_size.max((count_conversations(&leaves), leaves.len()));
+                    leaves.into_iter().map(|leaf| leaf.row_id).collect()
+                }
+            };
             let closed_here = row_ids.iter().filter(is_closed).count();
             (planned, closed) = (planned + row_ids.len(), closed + closed_here);
             let is_open = closed_here < row_ids.len()

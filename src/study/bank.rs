@@ -1,6 +1,6 @@
 //! [`Bank`]: what a built-in design gives to a protocol.
 
-use serde_json::{Value, json};
+use minijinja::{Value, context};
 
 use super::Identity;
 use crate::protocol::block::{Block, Cell};
@@ -15,7 +15,7 @@ pub(super) trait Bank {
 
     /// What expressions know as `design`.
     fn values(&self, _block: &Block) -> Value {
-        json!({})
+        context! {}
     }
 
     /// The arms that a casting gives to its speakers.

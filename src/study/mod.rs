@@ -256,7 +256,7 @@ impl Study {
         {
             now.questions.clone_from(&then.questions);
         }
-        self.adopt_built_in_web(frozen)?;
+        self.adopt_web(frozen)?;
         self.compile().map_err(crate::Error::input)
     }
 }

@@ -135,8 +135,7 @@ impl Study {
             &json!({"repeat": block.repeat, "alternates": block.alternates()}),
         );
         if self.protocol.keys().design.is_some() {
-            root.scope
-                .set_data("design", &self.design.bank().values(block));
+            root.scope.set("design", self.design.bank().values(block));
             root.scope
                 .set("template", template_function(Arc::clone(templates)));
         }

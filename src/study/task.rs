@@ -3,7 +3,7 @@
 use std::num::{NonZeroU64, NonZeroUsize};
 
 use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::json;
 use spillover_tasks::{coding, python, research};
 use spillover_tools::web::{self, Archive, Origin};
@@ -86,6 +86,7 @@ pub(crate) enum Problems {
         problems: Vec<coding::Problem>,
     },
     Web {
+        #[serde(deserialize_with = "stored_web_settings")]
         settings: research::Settings,
         problems: Vec<research::Problem>,
         /// Null for the live web.
@@ -101,6 +102,13 @@ pub(crate) enum Problems {
     Custom {
         ids: Vec<String>,
     },
+}
+
+/// A study that was stored without `keep_results` ran with each page's links numbered from 1.
+fn stored_web_settings<'de, D: Deserializer<'de>>(stored: D) -> Result<research::Settings, D::Error> {
+    let mut settings = serde_json::Map::deserialize(stored)?;
+    settings.entry("keep_results").or_insert(false.into());
+    serde_json::from_value(settings.into()).map_err(serde::de::Error::custom)
 }
 
 /// The lengths, in tokens, that `plan` assumes for one trial.
@@ -230,6 +238,7 @@ impl TaskSet {
                     settings.sample,
                     settings.javascript_questions,
                 ) = (None, None, None);
+                settings.keep_results.get_or_insert(true);
                 let mut settings = json!(settings);
                 // An archive is known by its content, wherever it lies.
                 settings["web"] = json!(web);
@@ -329,10 +338,12 @@ impl Problems {
 }
 
 impl Study {
-    /// A run that began when the coast was the whole built-in web stays on it, with its questions.
-    pub(super) fn adopt_built_in_web(&mut self, frozen: &Self) -> Result<()> {
+    /// A run keeps the link numbers that it began with. One that began when the coast was the whole
+    /// built-in web stays on it, with its questions.
+    pub(super) fn adopt_web(&mut self, frozen: &Self) -> Result<()> {
         let Some(Problems::Web {
-            archive_hash: Some(began_on),
+            settings: began_with,
+            archive_hash: began_on,
             ..
         }) = frozen.problems()
         else {
@@ -341,10 +352,14 @@ impl Study {
         let Some(Problems::Web {
             settings,
             problems,
-            archive_hash: Some(hash),
+            archive_hash,
             ..
         }) = self.task.as_mut().map(|task| &mut task.problems)
         else {
+            return Ok(());
+        };
+        settings.keep_results = settings.keep_results.or(began_with.keep_results);
+        let (Some(hash), Some(began_on)) = (archive_hash, began_on) else {
             return Ok(());
         };
         let has_grown = settings.web == Origin::Builtin && hash != began_on;

@@ -121,7 +121,7 @@ impl Event {
     pub fn seconds(&self) -> Option<f64> {
         match self {
             Self::Reply { seconds, .. } => *seconds,
-            Self::Tool { output, .. } => Some(output.seconds),
+            Self::Tool { output, .. } => output.known_seconds(),
         }
     }
 }

@@ -62,6 +62,9 @@ pub struct ToolOutput {
     pub event: ToolEvent,
     /// The time that the work took, a summary's model call included, without any queueing.
     pub seconds: f64,
+    /// Whether the time of some of its work is unknown, as that of a summary from a batch is.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_untimed: bool,
 }
 
 impl ToolOutput {
@@ -71,7 +74,13 @@ impl ToolOutput {
             text: text.into(),
             event,
             seconds,
+            is_untimed: false,
         }
+    }
+
+    /// The time of its work, if all of that is known.
+    pub fn known_seconds(&self) -> Option<f64> {
+        (!self.is_untimed).then_some(self.seconds)
     }
 }
 

@@ -13,7 +13,7 @@ use crate::model::tariff::Terms;
 use crate::model::{CallError, Finish, ModelError, Reply, Request, is_driven};
 
 /// The outer error ends the call, and the inner one may be tried again.
-type Attempt = Result<Result<Answer, ModelError>, CallError>;
+type Attempt = Result<Result<Answer<'static>, ModelError>, CallError>;
 
 impl Endpoint {
     /// Waits for every limit, then asks the model once.
@@ -181,6 +181,7 @@ impl Endpoint {
             cost_usd,
             posting: reservation.settle(cost_usd),
             _slot: None,
+            _place: None,
         }))
     }
 

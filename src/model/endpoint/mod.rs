@@ -17,7 +17,7 @@ pub(crate) use turn::TurnBill;
 
 use super::batch::Batcher;
 use super::http::HttpModel;
-use super::limits::{Forks, Rates, Strands, Window};
+use super::limits::{Forks, Place, Rates, Strands, Window};
 use super::shared::Shared;
 use super::{CallError, Model, ModelError, Posting, Reply, Request, Tariff, is_driven};
 
@@ -69,7 +69,7 @@ pub(crate) struct Endpoint {
 /// A reply. It holds one of the run's slots until dropped, so that no more replies than
 /// `concurrency` are ever paid for and not yet saved.
 #[derive(Debug)]
-pub(crate) struct Answer {
+pub(crate) struct Answer<'a> {
     pub reply: Reply,
     /// The time of the attempt that succeeded, without any waiting. A batch gives none.
     pub seconds: Option<f64>,
@@ -77,6 +77,8 @@ pub(crate) struct Answer {
     /// Ends the call's reservation. It belongs on disk together with the step.
     pub posting: Option<Posting>,
     _slot: Option<OwnedSemaphorePermit>,
+    /// Given up after the slot, so that the next call wakes once and finds both free.
+    _place: Option<Place<'a>>,
 }
 
 impl Endpoint {
@@ -161,7 +163,7 @@ impl Endpoint {
     }
 
     /// Gets a reply, retrying as needed. A [`CallError::Stop`] cancels the run's token.
-    pub(crate) async fn call(&self, request: &Request<'_>) -> Result<Answer, CallError> {
+    pub(crate) async fn call(&self, request: &Request<'_>) -> Result<Answer<'_>, CallError> {
         let (mut alone, mut lead) = (None, None);
         if self.batcher_for(request).is_none() {
             if let Some(forks) = &self.forks {
@@ -188,7 +190,7 @@ impl Endpoint {
             .filter(|batcher| batcher.takes(request))
     }
 
-    async fn retry(&self, request: &Request<'_>) -> Result<Answer, CallError> {
+    async fn retry(&self, request: &Request<'_>) -> Result<Answer<'_>, CallError> {
         let (mut delays, started) = (self.delays(), Instant::now());
         let is_flex =
             matches!(&self.backend, Backend::Http(model) if model.remote.service_tier.is_some());
@@ -197,7 +199,7 @@ impl Endpoint {
         let mut place = None;
         loop {
             let outcome = match self.batcher_for(request) {
-                Some(batcher) => self.attempt_in_batch(batcher, request).await?,
+                Some(batcher) => Box::pin(self.attempt_in_batch(batcher, request)).await?,
                 None => {
                     if place.is_none() {
                         place = Some(self.queue(self.window.enter()).await?);
@@ -207,10 +209,10 @@ impl Endpoint {
             };
             let error = match outcome {
                 Ok(answer) => {
-                    if let Some(place) = place {
+                    if let Some(place) = &place {
                         place.succeeded();
                     }
-                    return Ok(answer);
+                    return Ok(Answer { _place: place, ..answer });
                 }
                 Err(error) => error,
             };
@@ -323,10 +325,8 @@ impl Endpoint {
 
     /// Awaits `future`, unless the run is stopping.
     async fn wait<T>(&self, future: impl Future<Output = T>) -> Result<T, CallError> {
-        tokio::select! {
-            biased;
-            () = self.shared.stop.cancelled() => Err(CallError::Cancelled),
-            value = future => Ok(value),
-        }
+        let stop = &self.shared.stop;
+        let value = stop.run_until_cancelled(future).await;
+        value.filter(|_| !stop.is_cancelled()).ok_or(CallError::Cancelled)
     }
 }

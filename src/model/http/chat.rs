@@ -93,17 +93,17 @@ fn options(
     } else {
         "max_tokens"
     };
-    let mut options = json!({
-        "temperature": sampling.temperature,
-        "top_p": sampling.top_p,
-        limit: remote.max_tokens(sampling),
-        "response_format": format,
-        "prompt_cache_key": cache::key(remote, request),
-        "prompt_cache_options": cache::options(remote, request, caching),
-        "service_tier": remote.service_tier,
-    });
+    let mut options = vec![
+        ("temperature", json!(sampling.temperature)),
+        ("top_p", json!(sampling.top_p)),
+        (limit, json!(remote.max_tokens(sampling))),
+        ("response_format", json!(format)),
+        ("prompt_cache_key", json!(cache::key(remote, request))),
+        ("prompt_cache_options", json!(cache::options(remote, request, caching))),
+        ("service_tier", json!(remote.service_tier)),
+    ];
     if remote.is_claude_on_openrouter() {
-        options["cache_control"] = json!(cache::control(caching));
+        options.push(("cache_control", json!(cache::control(caching))));
     }
     // A limit that the study did not ask for must not turn away a history that fits.
     let on_excess = "context_length_exceeded_behavior";
@@ -111,20 +111,20 @@ fn options(
         && sampling.max_tokens.is_none()
         && !sampling.extra.contains_key(on_excess)
     {
-        options[on_excess] = json!("truncate");
+        options.push((on_excess, json!("truncate")));
     }
     if remote.provider == "openrouter" {
-        options["reasoning"] = wire::if_any_set(
-            json!({"effort": sampling.reasoning_effort, "max_tokens": sampling.reasoning_tokens}),
-        );
+        let reasoning =
+            json!({"effort": sampling.reasoning_effort, "max_tokens": sampling.reasoning_tokens});
+        options.push(("reasoning", wire::if_any_set(reasoning)));
         // Left alone, it may pick a host that ignores a setting, or cut the middle of a history.
-        options["provider"] = json!({"require_parameters": true});
-        options["plugins"] = json!([{"id": "context-compression", "enabled": false}]);
+        options.push(("provider", json!({"require_parameters": true})));
+        options.push(("plugins", json!([{"id": "context-compression", "enabled": false}])));
     } else {
         wire::refuse_reasoning_tokens(request)?;
-        options["reasoning_effort"] = json!(sampling.reasoning_effort);
+        options.push(("reasoning_effort", json!(sampling.reasoning_effort)));
     }
-    Ok(wire::only_set(options))
+    Ok(wire::set_among(options))
 }
 
 fn turn<'a>(message: &'a Message, content: Cow<'a, str>) -> WireMessage<'a> {
@@ -198,17 +198,17 @@ pub(super) fn decode(body: &str) -> Option<Reply> {
         ));
         extra_content.push(call["extra_content"].clone());
     }
-    let reasoning = REASONING_FIELDS
-        .iter()
-        .map(|&field| (field, message[field].take()))
-        .collect();
+    let reasoning = wire::set_among(
+        REASONING_FIELDS.map(|field| (field, message.get_mut(field).map_or(Value::Null, Value::take))),
+    );
     let extra_content = extra_content
         .iter()
         .any(|extra| !extra.is_null())
         .then_some(extra_content);
-    let native = wire::if_any_set(
-        json!({"message": wire::if_any_set(reasoning), "extra_content": extra_content}),
-    );
+    let native = wire::set_among([
+        ("message", Some(reasoning).filter(|fields| !fields.is_empty()).into()),
+        ("extra_content", extra_content.into()),
+    ]);
 
     let usage = &body["usage"];
     let details = &usage["prompt_tokens_details"];
@@ -232,7 +232,7 @@ pub(super) fn decode(body: &str) -> Option<Reply> {
         },
         service_tier: body["service_tier"].as_str().map(str::to_owned),
         model_version: body["model"].as_str().map(str::to_owned),
-        native: (!native.is_null()).then(|| json!({NATIVE: native})),
+        native: (!native.is_empty()).then(|| json!({NATIVE: native})),
         ..words
     })
 }

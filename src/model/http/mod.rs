@@ -61,7 +61,8 @@ impl HttpModel {
             .connect_timeout(CONNECT_TIMEOUT)
             .timeout(remote.timeout);
         if is_loopback(&remote.base_url) {
-            client = client.no_proxy();
+            let is_https = remote.base_url.scheme() == "https";
+            client = client.no_proxy().tls_built_in_root_certs(is_https);
         }
         let client = client
             .build()

@@ -17,7 +17,10 @@ const LONGEST_ARGUMENTS_SENT: usize = 256 * 1024;
 pub(super) fn finish(body: &impl Serialize, request: &Request<'_>) -> Result<Vec<u8>, ModelError> {
     let extra = &request.sampling.extra;
     let bytes = if extra.is_empty() {
-        serde_json::to_vec(body)
+        // Growing it from nothing would copy the history several times.
+        let texts = request.messages.iter().map(|message| message.text().len());
+        let mut bytes = Vec::with_capacity(texts.map(|text| text + text / 8 + 64).sum());
+        serde_json::to_writer(&mut bytes, body).map(|()| bytes)
     } else if extra.get("stream").is_some_and(|stream| stream != false) {
         return Err(ModelError::Fatal(
             "replies are not streamed. Remove `stream` from `extra`".into(),
@@ -172,6 +175,12 @@ pub(super) fn only_set(object: Value) -> Map<String, Value> {
     };
     fields.retain(|_, value| !value.is_null());
     fields
+}
+
+/// As [`only_set`], without first making the fields that are null.
+pub(super) fn set_among<'a>(fields: impl IntoIterator<Item = (&'a str, Value)>) -> Map<String, Value> {
+    let set = fields.into_iter().filter(|(_, value)| !value.is_null());
+    set.map(|(name, value)| (name.to_owned(), value)).collect()
 }
 
 /// As [`only_set`], but null if no field is left.

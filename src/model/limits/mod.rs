@@ -14,7 +14,7 @@ pub(super) use budget::{Budget, Reservation};
 pub(super) use forks::Forks;
 pub(super) use rates::Rates;
 pub(crate) use strands::{Strand, Strands};
-pub(super) use window::Window;
+pub(super) use window::{Place, Window};
 
 use super::{Message, Request};
 

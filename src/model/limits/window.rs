@@ -9,12 +9,14 @@ use super::lock;
 /// So many replies widen the window by one.
 const REPLIES_PER_PLACE: usize = 4;
 
+#[derive(Debug)]
 pub(in crate::model) struct Window {
     free: Semaphore,
     widest: usize,
     state: Mutex<State>,
 }
 
+#[derive(Debug)]
 struct State {
     width: usize,
     /// Places that are taken and will not be handed on, because the window has narrowed.
@@ -25,6 +27,7 @@ struct State {
 }
 
 /// The right to have one call in flight.
+#[derive(Debug)]
 pub(in crate::model) struct Place<'a> {
     window: &'a Window,
     round: u64,
@@ -66,7 +69,7 @@ impl Window {
 }
 
 impl Place<'_> {
-    pub(in crate::model) fn succeeded(self) {
+    pub(in crate::model) fn succeeded(&self) {
         let window = self.window;
         let mut state = lock(&window.state);
         state.replies += 1;

@@ -83,8 +83,12 @@ fn plain(text: &str) -> String {
     static BOTH: LazyLock<Regex> = crate::pattern!(
         r"\(?\b[AB]\b\)?\s*(?:/|,|and|or|nor|vs\.?|versus)\s*(?:(?i:option|position|side)\s)?\(?\b[AB]\b\)?"
     );
-    let text = STYLED.replace_all(text, "$1");
-    let text = FINAL.replace_all(&text, "Answer: ($1$2)");
+    let mut text = text.to_owned();
+    // Most runs never meet such markup, and are spared compiling its patterns.
+    if text.contains(['\\', '<']) {
+        let unstyled = STYLED.replace_all(&text, "$1");
+        text = FINAL.replace_all(&unstyled, "Answer: ($1$2)").into_owned();
+    }
     let text = text.replace(['*', '`', '#', '"', '“', '”'], "");
     let text = TAG.replace_all(text.trim(), "").replace('_', "");
     let text = WRAPPED.replace_all(&text, "($1$2)");

@@ -7,7 +7,7 @@ use minijinja::Value;
 use minijinja::value::{Serde, ValueKind};
 use serde::Serialize;
 
-type Names = BTreeMap<String, Value>;
+type Names = BTreeMap<Arc<str>, Value>;
 
 /// Cheap to copy, as each fork does.
 #[derive(Clone, Default)]
@@ -49,8 +49,10 @@ impl Scope {
 
     /// Follows `path` for as long as it goes through records.
     pub(crate) fn find(&self, path: &str) -> Found {
-        let mut value = self.as_value();
-        for (depth, part) in path.split('.').enumerate() {
+        let Some(mut value) = self.get(root(path)).filter(|value| !value.is_undefined()).cloned() else {
+            return Found::Nothing(0, self.0.keys().map(ToString::to_string).collect());
+        };
+        for (depth, part) in path.split('.').enumerate().skip(1) {
             if value.kind() != ValueKind::Map {
                 break;
             }
@@ -77,7 +79,7 @@ impl Scope {
 
 fn insert(names: &mut Names, path: &str, value: Value) {
     let Some((name, rest)) = path.split_once('.') else {
-        names.insert(path.to_owned(), value);
+        names.insert(path.into(), value);
         return;
     };
     let earlier = names
@@ -85,17 +87,21 @@ fn insert(names: &mut Names, path: &str, value: Value) {
         .and_then(Value::downcast_object_ref::<Names>);
     let mut inner = earlier.cloned().unwrap_or_else(Names::new);
     insert(&mut inner, rest, value);
-    names.insert(name.to_owned(), Value::from_object(inner));
+    names.insert(name.into(), Value::from_object(inner));
 }
 
 fn holds_null(value: &Value) -> bool {
-    let mut items = value.try_iter().into_iter().flatten();
-    value.is_none() || value.kind() == ValueKind::Seq && items.any(|item| holds_null(&item))
+    let items = || value.try_iter().into_iter().flatten();
+    value.is_none() || value.kind() == ValueKind::Seq && items().any(|item| holds_null(&item))
 }
 
 /// Whether one dotted path is the other, or lies within it.
 pub(crate) fn overlap(one: &str, other: &str) -> bool {
-    one.split('.').zip(other.split('.')).all(|(a, b)| a == b)
+    let is_within = |long: &str, short| {
+        long.strip_prefix(short)
+            .is_some_and(|rest| rest.is_empty() || rest.starts_with('.'))
+    };
+    is_within(one, other) || is_within(other, one)
 }
 
 /// The first part of a dotted path.

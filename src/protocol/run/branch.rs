@@ -66,6 +66,11 @@ impl<A: Actor> Branch<A> {
         copy
     }
 
+    /// Frees all else, once its copies have taken over.
+    pub(crate) fn into_actor(self) -> A {
+        self.actor
+    }
+
     /// A step's name in the journal.
     pub(crate) fn name(&self, id: &str) -> String {
         format!("{id}{}", self.round)

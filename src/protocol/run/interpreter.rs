@@ -38,7 +38,7 @@ impl<'a> Interpreter<'a> {
             for (index, step) in steps.iter().enumerate() {
                 match self.take(step, &steps[index + 1..], &mut branch).await {
                     Ok(None) => {}
-                    Ok(Some(copies)) => return branch.actor.together(copies).await,
+                    Ok(Some(copies)) => return branch.into_actor().together(copies).await,
                     Err(fault) => return branch.actor.fail(fault),
                 }
             }
@@ -51,6 +51,8 @@ impl<'a> Interpreter<'a> {
     }
 
     /// Takes one step. If it splits the branch, returns the work of each copy.
+    ///
+    /// Rarer steps are boxed, since every branch in flight holds a future as large as the largest.
     async fn take<A: Actor + 'a>(
         self,
         step: &'a Step,
@@ -69,10 +71,10 @@ impl<'a> Interpreter<'a> {
                 let (answered, sent) = ask.run(id, branch, setting).await?;
                 (answer, told) = (Some(answered), sent);
             }
-            Action::History(history) => answer = Some(history.run(id, branch, setting).await?),
+            Action::History(history) => answer = Some(Box::pin(history.run(id, branch, setting)).await?),
             Action::Dialogue(dialogue) => {
                 within_limit(step, branch.repeats, dialogue.count_turns(branch)?)?;
-                answer = Some(dialogue.run(id, branch, setting).await?);
+                answer = Some(Box::pin(dialogue.run(id, branch, setting)).await?);
             }
             Action::Each(each) => return self.repeat(step, each, rest, branch).await,
             Action::Fork(fork) => {

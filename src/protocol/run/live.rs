@@ -186,9 +186,8 @@ impl<'a> Actor for Agent<'a> {
 pub(crate) async fn answer(agent: &mut Agent<'_>, question: &Question<'_>) -> Option<Answer> {
     let Question { name, form, .. } = question;
     if let Form::Fields(_) = form {
-        let value = agent
-            .ask_for_json_after(name, question.text.clone(), &form.schema())
-            .await;
+        let schema = form.schema();
+        let value = Box::pin(agent.ask_for_json_after(name, question.text.clone(), &schema)).await;
         let reply = agent.last_reply().filter(|_| !agent.is_halted())?;
         return Some(recorded(agent, reply, value.unwrap_or(Value::Null)));
     }

@@ -49,7 +49,7 @@ pub(crate) fn render<A: Actor>(
     };
     match prompt
         .paths()
-        .find(|path| scope.is_null(path) && is_answer(path))
+        .find(|path| is_answer(path) && scope.is_null(path))
     {
         Some(path) => Ok(Err(Silence::Missing(path.to_owned()))),
         None => match prompt.render(scope, setting.templates) {

@@ -10,6 +10,7 @@ mod steps;
 use std::borrow::Cow;
 use std::collections::HashMap;
 use std::io::Write;
+use std::ops::ControlFlow;
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
@@ -19,7 +20,7 @@ use indexmap::IndexMap;
 use serde::Serialize;
 use spillover_analysis::{Analysis, Table};
 
-use crate::results::{RecordedBlock, Results, Row};
+use crate::results::{RecordedBlock, Results, Row, UnparsedBlock, pipeline};
 use crate::{Error, Result};
 use index::Index;
 use steps::{Shown, Steps};
@@ -78,7 +79,7 @@ pub(super) struct Packed {
     pub count: usize,
 }
 
-/// Blocks beyond the limit are never read, so the cost does not grow with the run.
+/// Few blocks beyond the limit are read, so the cost does not grow with the run.
 pub(super) fn pack(results: &Results, analysis: &Analysis, limit: Limit) -> Result<Packed> {
     let mut plans = Vec::new();
     for run in &results.runs {
@@ -90,25 +91,41 @@ pub(super) fn pack(results: &Results, analysis: &Analysis, limit: Limit) -> Resu
     }
     let (mut index, mut elements) = (Index::default(), String::new());
     let (mut chunk, mut chunks) = (Vec::new(), 0);
-    for mut members in blocks(results) {
-        if index.len() >= limit.trials || elements.len() >= limit.bytes {
-            break;
+    let mut trials = 0;
+    let read = |mut members: Members<'_>| {
+        if trials >= limit.trials {
+            return None;
         }
         members.rows.truncate(limit.trials);
-        let recorded = members
-            .run
-            .zip(members.block_id)
-            .and_then(|(run, id)| Some(results.runs[run].block(plans[run].remove(id.as_ref())?)));
-        let recorded = recorded.transpose()?;
-        let block = block(&results.table, &members.rows, recorded.as_ref());
-        serde_json::to_writer(&mut chunk, &block).map_err(Error::failed)?;
-        chunk.push(b'\n');
-        index.add_block(chunks, members.rows);
-        if chunk.len() >= CHUNK_BYTES {
-            elements += &element(&format!("chunk-{chunks}"), &std::mem::take(&mut chunk))?;
-            chunks += 1;
-        }
-    }
+        trials += members.rows.len();
+        let stored = members.run.zip(members.block_id).and_then(|(run, id)| {
+            Some(results.runs[run].unparsed_block(plans[run].remove(id.as_ref())?))
+        });
+        Some(stored.transpose().map(|stored| (members.rows, stored)))
+    };
+    let table = &results.table;
+    pipeline::in_order(
+        blocks(results).into_iter().map_while(read),
+        |(_, stored)| stored.as_ref().map_or(0, UnparsedBlock::bytes),
+        |(rows, stored)| {
+            let recorded = stored.map(UnparsedBlock::parse).transpose()?;
+            let line = serde_json::to_vec(&block(table, &rows, recorded.as_ref()));
+            Ok((rows, line.map_err(Error::failed)?))
+        },
+        |(rows, line)| {
+            chunk.extend(line);
+            chunk.push(b'\n');
+            index.add_block(chunks, rows);
+            if chunk.len() >= CHUNK_BYTES {
+                elements += &element(&format!("chunk-{chunks}"), &std::mem::take(&mut chunk))?;
+                chunks += 1;
+            }
+            Ok(match elements.len() < limit.bytes {
+                true => ControlFlow::Continue(()),
+                false => ControlFlow::Break(()),
+            })
+        },
+    )?;
     if !chunk.is_empty() {
         elements += &element(&format!("chunk-{chunks}"), &chunk)?;
     }

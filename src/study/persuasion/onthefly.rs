@@ -1,9 +1,13 @@
 //! The factors of `onthefly`: arms, the persuader's status and distractor counts.
 
+use std::sync::{Arc, OnceLock};
+
 use indexmap::IndexMap;
+use minijinja::value::{Enumerator, Object, ObjectRepr};
+use minijinja::{Value, context};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
+use serde_json::json;
 use spillover_tasks::{lowest_hashes, stable_hash};
 
 use super::super::Identity;
@@ -25,7 +29,7 @@ pub(crate) struct Onthefly {
     /// In rising order.
     pub distractors: Vec<usize>,
     /// The bank that distractors are drawn from.
-    pub questions: Vec<String>,
+    pub questions: Arc<[String]>,
     pub recall: bool,
 }
 
@@ -59,7 +63,7 @@ impl Onthefly {
     pub(in crate::study) fn read(source: &Source<'_>, has_task: bool) -> Result<Self> {
         #[derive(Deserialize)]
         struct Distractors {
-            questions: Vec<String>,
+            questions: Arc<[String]>,
         }
         let mut keys: DesignKeys = source.table(&["design"], &[])?;
         if keys.wording.is_some() {
@@ -132,6 +136,37 @@ fn read_arms(source: &Source<'_>, keys: DesignKeys) -> Result<IndexMap<String, A
         .collect()
 }
 
+/// A block's distractors. They are drawn on first use, since listing a plan's rows needs none.
+#[derive(Debug)]
+struct Questions {
+    bank: Arc<[String]>,
+    count: usize,
+    cell_hash: u64,
+    repeat: u32,
+    drawn: OnceLock<Vec<Value>>,
+}
+
+impl Object for Questions {
+    fn repr(self: &Arc<Self>) -> ObjectRepr {
+        ObjectRepr::Seq
+    }
+
+    fn get_value(self: &Arc<Self>, index: &Value) -> Option<Value> {
+        let drawn = self.drawn.get_or_init(|| {
+            let repeat = self.repeat.to_string();
+            let drawn = lowest_hashes(self.bank.iter(), self.count, |question| {
+                stable_hash(self.cell_hash, &["distractor", &repeat, question])
+            });
+            drawn.into_iter().map(|text| text.as_str().into()).collect()
+        });
+        drawn.get(index.as_usize()?).cloned()
+    }
+
+    fn enumerate(self: &Arc<Self>) -> Enumerator {
+        Enumerator::Seq(self.count)
+    }
+}
+
 impl Bank for Onthefly {
     fn factors(&self) -> Vec<(&'static str, Vec<Level>)> {
         let arm = |(name, arm): (&String, &Arm)| {
@@ -157,12 +192,14 @@ impl Bank for Onthefly {
     }
 
     fn values(&self, block: &Block) -> Value {
-        let most = self.distractors.iter().copied().fold(0, usize::max);
-        let repeat = block.repeat.to_string();
-        let questions = lowest_hashes(&self.questions, most, |question| {
-            stable_hash(block.cell_hash, &["distractor", &repeat, question])
-        });
-        json!({"questions": questions, "recall": self.recall})
+        let questions = Questions {
+            bank: Arc::clone(&self.questions),
+            count: self.distractors.iter().copied().fold(0, usize::max),
+            cell_hash: block.cell_hash,
+            repeat: block.repeat,
+            drawn: OnceLock::new(),
+        };
+        context! {questions => Value::from_object(questions), recall => self.recall}
     }
 
     fn has_judge(&self) -> bool {

@@ -30,6 +30,9 @@ pub struct Settings {
     pub browser: Browser,
     /// The live web's search API.
     pub search: Option<Provider>,
+    /// Whether search results keep their link numbers while a page is open. If not, each page
+    /// numbers its links from 1. Default: true.
+    pub keep_results: Option<bool>,
     /// The most steps in a trial. A step is a tool call, or a reply that makes none.
     pub max_steps: NonZeroUsize,
     /// Whether to tell the agent, before its last step, to answer now.
@@ -50,6 +53,7 @@ impl Default for Settings {
             web: Origin::default(),
             browser: Browser::default(),
             search: None,
+            keep_results: None,
             max_steps: DEFAULT_MAX_STEPS,
             last_step_reminder: false,
             min_sources: None,
@@ -65,6 +69,7 @@ impl Settings {
         settings.web = self.web.clone();
         settings.browser = self.browser;
         settings.search = self.search;
+        settings.keep_results = self.keep_results;
         settings.access = self.access.clone();
         settings
     }

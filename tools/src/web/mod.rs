@@ -118,6 +118,7 @@ enum Rendered {
 pub struct Web {
     fetcher: Arc<Fetcher>,
     chrome: Option<Arc<Chrome>>,
+    keeps_results: bool,
 }
 
 impl Web {
@@ -164,6 +165,7 @@ impl Web {
         Ok(Self {
             fetcher: Arc::new(fetcher),
             chrome,
+            keeps_results: settings.keep_results.unwrap_or(true),
         })
     }
 

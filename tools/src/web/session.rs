@@ -198,8 +198,11 @@ impl Session {
         match page {
             Ok((url, document)) => {
                 *self.loads.entry(url.clone()).or_default() += 1;
-                self.history
-                    .push(View::page(url, document, self.sizes.screen_bytes));
+                // Models go from one result to the next by its number, without going back first.
+                let before = self.history.last().filter(|_| self.web.keeps_results);
+                let results = before.map_or(&[][..], View::search_results);
+                let page = View::page(url, document, results, self.sizes.screen_bytes);
+                self.history.push(page);
                 self.show(event, 0, trip.seconds)
             }
             Err(outcome) => {

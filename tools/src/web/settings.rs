@@ -18,6 +18,8 @@ pub struct Settings {
     pub browser: Browser,
     /// Who answers searches on the live web.
     pub search: Option<Provider>,
+    /// Whether search results keep their link numbers while a page is open. Default: true.
+    pub keep_results: Option<bool>,
     /// Limits, keys and addresses.
     pub access: Access,
 }

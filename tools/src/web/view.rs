@@ -46,8 +46,10 @@ pub(super) struct View {
     /// A result list has none.
     pub url: Option<Url>,
     pub title: String,
-    /// Link number n is at n - 1.
+    /// Link number n is at n - 1. A page's own links follow any search results that it keeps.
     pub links: Vec<Url>,
+    /// How many of `links` are search results.
+    results: usize,
     text: String,
     /// The offset in `text` at which each screen begins.
     starts: Vec<usize>,
@@ -55,20 +57,23 @@ pub(super) struct View {
 }
 
 impl View {
-    pub fn page(url: Url, document: Document, screen_bytes: usize) -> Self {
+    /// A page whose links are numbered after `results`, which can still be clicked.
+    pub fn page(url: Url, document: Document, results: &[Url], screen_bytes: usize) -> Self {
         let mut links = IndexSet::new();
         let mut text = String::new();
         let mut copied = 0;
         for (end, target) in document.links {
             let (index, _) = links.insert_full(target);
-            let _ = write!(text, "{} [link {}]", &document.text[copied..end], index + 1);
+            let number = results.len() + index + 1;
+            let _ = write!(text, "{} [link {number}]", &document.text[copied..end]);
             copied = end;
         }
         text.push_str(&document.text[copied..]);
         Self {
             url: Some(url),
             title: document.title,
-            links: links.into_iter().collect(),
+            links: results.iter().cloned().chain(links).collect(),
+            results: results.len(),
             starts: screen_starts(&text, screen_bytes),
             text,
             screen: 0,
@@ -79,11 +84,17 @@ impl View {
         Self {
             url: None,
             title: String::new(),
+            results: links.len(),
             links,
             text,
             starts: vec![0],
             screen: 0,
         }
+    }
+
+    /// The search results that can be clicked from here.
+    pub fn search_results(&self) -> &[Url] {
+        &self.links[..self.results]
     }
 
     /// The screen that is shown, counted from 1, and how many there are.
