@@ -281,8 +281,9 @@ impl Session {
         name_page(&mut event, view);
         let (screen, screens) = view.position();
         let loads = view.url.as_ref().and_then(|url| self.loads.get(url));
+        let loads = loads.filter(|_| event.requested_url.is_some());
         let values = json!({
-            "is_revisit": event.requested_url.is_some() && loads > Some(&1),
+            "is_revisit": loads > Some(&1), "is_read_twice": loads > Some(&2) && screens == 1,
             "title": view.title, "url": view.url, "text": view.screen_text(),
             "screen": screen, "screens": screens, "matches": matches,
         });
