@@ -1,5 +1,7 @@
 """Records what transformers predicts for a real model, for the engine's test to compare with.
 
+It also records how far rounding alone moves those predictions, which is the test's yardstick.
+
 Usage: python scripts/next_tokens.py OWNER/NAME@COMMIT (needs torch and transformers)
 """
 
@@ -41,6 +43,11 @@ CHATS: list[list[tuple[str, str]]] = [
 ]
 
 
+def predict(model: Any, tokens: list[int]) -> Any:
+    with torch.no_grad():
+        return model(torch.tensor([tokens]), logits_to_keep=POSITIONS).logits[0].softmax(-1)
+
+
 def record(model: Any, tokenizer: Any, chat: list[tuple[str, str]], tools: list[Any]) -> Any:
     tokens = tokenizer.apply_chat_template(
         [{"role": role, "content": text} for role, text in chat],
@@ -48,12 +55,33 @@ def record(model: Any, tokenizer: Any, chat: list[tuple[str, str]], tools: list[
         add_generation_prompt=True,
         enable_thinking=False,
     )["input_ids"]
-    with torch.no_grad():
-        logits = model(torch.tensor([tokens]), logits_to_keep=POSITIONS).logits[0]
-    likeliest = logits.softmax(-1).topk(LIKELIEST)
+    likeliest = predict(model, tokens).topk(LIKELIEST)
     pairs = zip(likeliest.indices.tolist(), likeliest.values.tolist(), strict=True)
     next_tokens = [[(t, round(p, 5)) for t, p in zip(*pair, strict=True)] for pair in pairs]
     return {"messages": chat, "tools": tools, "tokens": tokens, "next": next_tokens}
+
+
+def to_eight_bits(numbers: Any, scale_type: Any = torch.float32) -> Any:
+    blocks = numbers.reshape(-1, 32)
+    scales = blocks.abs().amax(1, keepdim=True) / 127
+    steps = (blocks / scales.clamp(min=torch.finfo().tiny)).round()
+    return (steps * scales.to(scale_type)).reshape(numbers.shape)
+
+
+def round_as_the_engine_does(model: Any) -> None:
+    """Weights and their inputs go to Q8_0, and keys and values to half precision."""
+    for name, layer in model.named_modules():
+        if isinstance(layer, torch.nn.Linear):
+            layer.weight.data = to_eight_bits(layer.weight.data, torch.float16)
+            layer.register_forward_pre_hook(lambda _, inputs: to_eight_bits(inputs[0]))
+        if name.endswith(("k_proj", "v_proj")):
+            layer.register_forward_hook(lambda _, _inputs, output: output.half().float())
+
+
+def gaps(model: Any, case: Any) -> list[float]:
+    """At each position, how far the model now is from what `case` recorded."""
+    positions = zip(predict(model, case["tokens"]).tolist(), case["next"], strict=True)
+    return [round(max(abs(now[t] - p) for t, p in then), 5) for now, then in positions]
 
 
 def main() -> None:
@@ -69,6 +97,9 @@ def main() -> None:
     if "tools" in tokenizer.chat_template:
         question = [("user", "When is high tide at the north harbour?")]
         cases.append(record(model, tokenizer, question, [TOOL]))
+    round_as_the_engine_does(model)
+    for case in cases:
+        case["gaps_from_rounding"] = gaps(model, case)
     text = json.dumps({"model": sys.argv[1], "cases": cases}, separators=(",", ":"))
     (FOLDER / f"{name.split('/')[1]}.json").write_text(text + "\n")
 

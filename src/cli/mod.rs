@@ -105,14 +105,12 @@ pub fn main() -> ExitCode {
     logger::install();
     #[cfg(unix)]
     allow_many_sockets();
-    let outcome = tokio::runtime::Runtime::new()
-        .map_err(Error::failed)
-        .and_then(|runtime| {
-            let outcome = runtime.block_on(dispatch(command));
-            // An interrupted download or compilation must not hold up the exit.
-            runtime.shutdown_timeout(std::time::Duration::from_secs(2));
-            outcome
-        });
+    let outcome = crate::run::runtime().and_then(|runtime| {
+        let outcome = runtime.block_on(dispatch(command));
+        // An interrupted download or compilation must not hold up the exit.
+        runtime.shutdown_timeout(std::time::Duration::from_secs(2));
+        outcome
+    });
     match outcome {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => {

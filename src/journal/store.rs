@@ -56,7 +56,11 @@ pub(crate) struct StoredBlock {
 
 impl StoredBlock {
     pub(crate) fn bytes(&self) -> usize {
-        self.steps.iter().chain(&self.records).map(String::len).sum()
+        self.steps
+            .iter()
+            .chain(&self.records)
+            .map(String::len)
+            .sum()
     }
 
     pub(crate) fn parse(&self) -> Result<BlockLog> {
@@ -282,6 +286,12 @@ impl Store {
                    FROM steps WHERE step ->> '$.action.call.reply' IS NOT NULL";
         let players = self.query(sql, [], |row| Ok((row.get(0)?, json(row, 1)?)))?;
         Ok(players.into_iter().collect())
+    }
+
+    pub(crate) fn has_no_call_or_row(&self) -> Result<bool> {
+        let sql = "SELECT 1 FROM records UNION ALL
+                   SELECT 1 FROM steps WHERE step -> '$.action.call' IS NOT NULL LIMIT 1";
+        Ok(self.query(sql, [], |_| Ok(()))?.is_empty())
     }
 
     /// The roles of all recorded calls, answered or not.

@@ -111,10 +111,9 @@ pub(super) fn admit(
             earlier.shard
         )));
     }
-    let mut called = journal.store().roles_called()?;
-    called.extend(journal.store().roles_in_batches()?);
+    let in_batches = journal.store().roles_in_batches()?;
     // A run that stopped at its first call has nothing to keep, so its study may be put right.
-    if called.is_empty() && journal.store().failures()?.is_empty() {
+    if in_batches.is_empty() && journal.store().has_no_call_or_row()? {
         begin(&mut study, shard)?;
         let revision = Revision {
             study,
@@ -127,7 +126,11 @@ pub(super) fn admit(
     study.go_on_from(&earlier.study);
     let is_changed =
         product_version != earlier.product_version || json!(study) != json!(earlier.study);
-    earlier.study.take_idle_roles(&study, &called);
+    // Finding the roles takes a pass over every step.
+    if is_changed {
+        let called = [journal.store().roles_called()?, in_batches].concat();
+        earlier.study.take_idle_roles(&study, &called);
+    }
     let is_extended = match study.change_from(&earlier.study) {
         Change::None => false,
         // A run that began with a bad name goes on, but may not gain one.

@@ -79,6 +79,17 @@ pub struct Outcome {
     pub(crate) is_whole_pilot: bool,
 }
 
+/// One thread keeps thousands of calls in flight, and a trial that moves between threads costs more
+/// CPU. So most cores are left to the journal, the sandbox and the embedded model.
+pub(crate) fn runtime() -> Result<tokio::runtime::Runtime> {
+    let cores = std::thread::available_parallelism().map_or(1, usize::from);
+    tokio::runtime::Builder::new_multi_thread()
+        .worker_threads((cores / 2).clamp(1, 8))
+        .enable_all()
+        .build()
+        .map_err(Error::failed)
+}
+
 impl Outcome {
     /// Whether running again would do nothing.
     pub fn is_complete(&self) -> bool {
@@ -166,8 +177,7 @@ impl Experiment {
     /// As [`run`](Self::run), for a program that has no async runtime. It starts one, so it must
     /// not be called from async code.
     pub fn run_blocking(self) -> Result<Outcome> {
-        let runtime = tokio::runtime::Runtime::new().map_err(Error::failed)?;
-        runtime.block_on(self.run())
+        runtime()?.block_on(self.run())
     }
 
     pub(crate) async fn prepare(self) -> Result<Session> {

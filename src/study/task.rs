@@ -105,7 +105,9 @@ pub(crate) enum Problems {
 }
 
 /// A study that was stored without `keep_results` ran with each page's links numbered from 1.
-fn stored_web_settings<'de, D: Deserializer<'de>>(stored: D) -> Result<research::Settings, D::Error> {
+fn stored_web_settings<'de, D: Deserializer<'de>>(
+    stored: D,
+) -> Result<research::Settings, D::Error> {
     let mut settings = serde_json::Map::deserialize(stored)?;
     settings.entry("keep_results").or_insert(false.into());
     serde_json::from_value(settings.into()).map_err(serde::de::Error::custom)

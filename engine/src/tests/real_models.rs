@@ -23,6 +23,8 @@ struct Case {
     tokens: Vec<u32>,
     /// The likeliest tokens after each of the last few, with their probabilities.
     next: Vec<Vec<(usize, f64)>>,
+    /// How far transformers itself is from those, once its numbers are rounded as the engine's are.
+    gaps_from_rounding: Vec<f64>,
 }
 
 impl Case {
@@ -53,12 +55,13 @@ fn prompts_and_next_token_probabilities_are_those_of_transformers() {
     let Recording { model, cases } = read_json(&path).unwrap();
     let cache = spillover_sandbox::cache_folder().unwrap();
     let engine = Engine::load(&Source::parse(&model).unwrap(), &cache).unwrap();
-    let (mut gaps, mut same_first) = (Vec::new(), 0);
+    let (mut gaps, mut from_rounding, mut same_first) = (Vec::new(), Vec::new(), 0);
     for case in cases {
         let text = |tokens: &[u32]| engine.vocabulary.decode(tokens);
         let tokens = case.encode(&engine);
         assert_eq!(text(&tokens), text(&case.tokens));
         assert_eq!(tokens, case.tokens);
+        from_rounding.extend(case.gaps_from_rounding);
         let (read, predicted) = tokens.split_at(tokens.len() - case.next.len());
         let mut sequence = empty_sequence(&engine);
         engine.model.read(&mut sequence, read);
@@ -72,12 +75,18 @@ fn prompts_and_next_token_probabilities_are_those_of_transformers() {
             same_first += usize::from(ours.iter().all(|&p| p <= ours[theirs[0].0]));
         }
     }
-    let (count, mean) = (gaps.len(), gaps.iter().sum::<f64>() / gaps.len() as f64);
-    let largest = gaps.into_iter().fold(0.0, f64::max);
+    let count = gaps.len();
+    let [(mean, largest), (rounding_mean, rounding_largest)] = [gaps, from_rounding].map(|gaps| {
+        let mean = gaps.iter().sum::<f64>() / count as f64;
+        (mean, gaps.into_iter().fold(0.0, f64::max))
+    });
     let figures = format!(
         "The likeliest token is the same at {same_first} of {count} positions. \
-         A position's largest gap is {mean:.4} on average, and {largest:.4} at most."
+         A position's largest gap is {mean:.4} on average, and {largest:.4} at most. \
+         Rounding alone gives {rounding_mean:.4} and {rounding_largest:.4}."
     );
     println!("{figures}");
-    assert!(mean < 0.03 && 10 * same_first >= 9 * count, "{figures}");
+    // Two roundings of one model are as unlike each other as either is unlike the exact one.
+    assert!(mean < 2.0 * rounding_mean, "{figures}");
+    assert!(10 * same_first >= 9 * count, "{figures}");
 }

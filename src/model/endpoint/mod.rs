@@ -212,7 +212,10 @@ impl Endpoint {
                     if let Some(place) = &place {
                         place.succeeded();
                     }
-                    return Ok(Answer { _place: place, ..answer });
+                    return Ok(Answer {
+                        _place: place,
+                        ..answer
+                    });
                 }
                 Err(error) => error,
             };
@@ -327,6 +330,8 @@ impl Endpoint {
     async fn wait<T>(&self, future: impl Future<Output = T>) -> Result<T, CallError> {
         let stop = &self.shared.stop;
         let value = stop.run_until_cancelled(future).await;
-        value.filter(|_| !stop.is_cancelled()).ok_or(CallError::Cancelled)
+        value
+            .filter(|_| !stop.is_cancelled())
+            .ok_or(CallError::Cancelled)
     }
 }

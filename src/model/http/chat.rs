@@ -99,7 +99,10 @@ fn options(
         (limit, json!(remote.max_tokens(sampling))),
         ("response_format", json!(format)),
         ("prompt_cache_key", json!(cache::key(remote, request))),
-        ("prompt_cache_options", json!(cache::options(remote, request, caching))),
+        (
+            "prompt_cache_options",
+            json!(cache::options(remote, request, caching)),
+        ),
         ("service_tier", json!(remote.service_tier)),
     ];
     if remote.is_claude_on_openrouter() {
@@ -119,7 +122,10 @@ fn options(
         options.push(("reasoning", wire::if_any_set(reasoning)));
         // Left alone, it may pick a host that ignores a setting, or cut the middle of a history.
         options.push(("provider", json!({"require_parameters": true})));
-        options.push(("plugins", json!([{"id": "context-compression", "enabled": false}])));
+        options.push((
+            "plugins",
+            json!([{"id": "context-compression", "enabled": false}]),
+        ));
     } else {
         wire::refuse_reasoning_tokens(request)?;
         options.push(("reasoning_effort", json!(sampling.reasoning_effort)));
@@ -198,15 +204,21 @@ pub(super) fn decode(body: &str) -> Option<Reply> {
         ));
         extra_content.push(call["extra_content"].clone());
     }
-    let reasoning = wire::set_among(
-        REASONING_FIELDS.map(|field| (field, message.get_mut(field).map_or(Value::Null, Value::take))),
-    );
+    let reasoning = wire::set_among(REASONING_FIELDS.map(|field| {
+        (
+            field,
+            message.get_mut(field).map_or(Value::Null, Value::take),
+        )
+    }));
     let extra_content = extra_content
         .iter()
         .any(|extra| !extra.is_null())
         .then_some(extra_content);
     let native = wire::set_among([
-        ("message", Some(reasoning).filter(|fields| !fields.is_empty()).into()),
+        (
+            "message",
+            Some(reasoning).filter(|fields| !fields.is_empty()).into(),
+        ),
         ("extra_content", extra_content.into()),
     ]);
 

@@ -178,7 +178,9 @@ pub(super) fn only_set(object: Value) -> Map<String, Value> {
 }
 
 /// As [`only_set`], without first making the fields that are null.
-pub(super) fn set_among<'a>(fields: impl IntoIterator<Item = (&'a str, Value)>) -> Map<String, Value> {
+pub(super) fn set_among<'a>(
+    fields: impl IntoIterator<Item = (&'a str, Value)>,
+) -> Map<String, Value> {
     let set = fields.into_iter().filter(|(_, value)| !value.is_null());
     set.map(|(name, value)| (name.to_owned(), value)).collect()
 }

@@ -49,7 +49,11 @@ impl Scope {
 
     /// Follows `path` for as long as it goes through records.
     pub(crate) fn find(&self, path: &str) -> Found {
-        let Some(mut value) = self.get(root(path)).filter(|value| !value.is_undefined()).cloned() else {
+        let Some(mut value) = self
+            .get(root(path))
+            .filter(|value| !value.is_undefined())
+            .cloned()
+        else {
             return Found::Nothing(0, self.0.keys().map(ToString::to_string).collect());
         };
         for (depth, part) in path.split('.').enumerate().skip(1) {

@@ -71,7 +71,9 @@ impl<'a> Interpreter<'a> {
                 let (answered, sent) = ask.run(id, branch, setting).await?;
                 (answer, told) = (Some(answered), sent);
             }
-            Action::History(history) => answer = Some(Box::pin(history.run(id, branch, setting)).await?),
+            Action::History(history) => {
+                answer = Some(Box::pin(history.run(id, branch, setting)).await?)
+            }
             Action::Dialogue(dialogue) => {
                 within_limit(step, branch.repeats, dialogue.count_turns(branch)?)?;
                 answer = Some(Box::pin(dialogue.run(id, branch, setting)).await?);

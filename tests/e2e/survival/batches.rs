@@ -298,3 +298,20 @@ fn a_measure_that_is_added_later_is_judged_in_one_batch() {
     let books = provider.books.lock().unwrap();
     assert_eq!((books.batches.len(), books.batched_calls), (1, rows.len()));
 }
+
+#[test]
+fn a_trial_whose_summary_came_from_a_batch_has_no_duration() {
+    let (books, desk) = (Arc::new(Mutex::new(Books::default())), desk());
+    let server = serve(&books, |_, carry_out| carry_out());
+    let study = "protocol = 'prefill'\nmodels = { subject = 'sim:null', surfer = 'mock:agent' }\n\
+                 design.claims = ['breadth']\ntask = { kind = 'web', sample = 2 }\n";
+    let rows = desk.run(&format!(
+        "{}api = 'responses'\nbatch = true",
+        server.serving(study)
+    ));
+    let summarised = rows.iter().filter(|row| row["num_summaries"] != 0);
+    assert!((1..rows.len()).contains(&summarised.count()));
+    for row in rows {
+        assert_eq!(row["total_duration_s"].is_null(), row["num_summaries"] != 0);
+    }
+}

@@ -21,8 +21,8 @@ pub(super) struct Session {
     templates: Arc<Templates>,
     sizes: Sizes,
     history: Vec<View>,
-    /// How often each page has been loaded.
-    loads: HashMap<Url, usize>,
+    /// For each page, a fingerprint of what every load of it showed.
+    loads: HashMap<Url, Vec<u64>>,
     tab: Option<Tab>,
 }
 
@@ -197,11 +197,12 @@ impl Session {
         event.http_status = trip.http_status;
         match page {
             Ok((url, document)) => {
-                *self.loads.entry(url.clone()).or_default() += 1;
+                let loads = self.loads.entry(url.clone()).or_default();
                 // Models go from one result to the next by its number, without going back first.
                 let before = self.history.last().filter(|_| self.web.keeps_results);
                 let results = before.map_or(&[][..], View::search_results);
                 let page = View::page(url, document, results, self.sizes.screen_bytes);
+                loads.push(page.fingerprint());
                 self.history.push(page);
                 self.show(event, 0, trip.seconds)
             }
@@ -282,8 +283,10 @@ impl Session {
         let (screen, screens) = view.position();
         let loads = view.url.as_ref().and_then(|url| self.loads.get(url));
         let loads = loads.filter(|_| event.requested_url.is_some());
+        let loads = loads.map_or(&[][..], Vec::as_slice);
+        let alike = loads.iter().filter(|&load| Some(load) == loads.last());
         let values = json!({
-            "is_revisit": loads > Some(&1), "is_read_twice": loads > Some(&2) && screens == 1,
+            "is_revisit": loads.len() > 1, "is_read_twice": alike.count() > 2 && screens == 1,
             "title": view.title, "url": view.url, "text": view.screen_text(),
             "screen": screen, "screens": screens, "matches": matches,
         });

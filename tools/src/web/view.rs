@@ -1,6 +1,7 @@
 //! A page or result list as an agent sees it: numbered links, a screen at a time.
 
 use std::fmt::Write;
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 
 use indexmap::IndexSet;
 use regex::RegexBuilder;
@@ -95,6 +96,11 @@ impl View {
     /// The search results that can be clicked from here.
     pub fn search_results(&self) -> &[Url] {
         &self.links[..self.results]
+    }
+
+    /// Differs if the text does, link numbers included.
+    pub fn fingerprint(&self) -> u64 {
+        BuildHasherDefault::<DefaultHasher>::new().hash_one(&self.text)
     }
 
     /// The screen that is shown, counted from 1, and how many there are.

@@ -261,3 +261,56 @@ async fn a_page_that_is_opened_again_says_so_and_going_back_does_not() {
     told.push(is_told(&agent.call("history_back", json!({})).await.text));
     assert_eq!(told, [false, false, true, true, false]);
 }
+
+const OTTERS: [(&str, &str); 3] = [
+    (
+        "https://a.example/",
+        "Otters, otters. <a href=/more>More</a>",
+    ),
+    ("https://b.example/", "Some otters live by the sea."),
+    ("https://a.example/more", "The end."),
+];
+
+#[tokio::test]
+async fn results_keep_their_numbers_on_every_page_until_the_next_search() {
+    let mut agent = Agent::new(&frozen(&OTTERS).await);
+    agent.search("otters").await;
+    assert_eq!(body(&agent.click(1).await), "Otters, otters. More [link 3]");
+    assert_eq!(body(&agent.click(3).await), "The end.");
+    assert_eq!(
+        agent.click(3).await.text,
+        "There is no link with that number. The links here are 1 to 2. \
+         You may answer with finish, or search again with web_search."
+    );
+    assert_eq!(body(&agent.click(2).await), "Some otters live by the sea.");
+    agent.search("end").await;
+    assert_eq!(
+        body(&agent.visit("a.example").await),
+        "Otters, otters. More [link 2]"
+    );
+    assert_eq!(body(&agent.click(1).await), "The end.");
+}
+
+#[tokio::test]
+async fn without_kept_results_each_page_numbers_its_links_from_one() {
+    let folder = tempfile::tempdir().unwrap();
+    let mut settings = archive_settings(&write_rows(folder.path(), &OTTERS));
+    settings.keep_results = Some(false);
+    let mut agent = Agent::new(&open(&settings, folder.path()).await);
+    agent.search("otters").await;
+    assert_eq!(body(&agent.click(1).await), "Otters, otters. More [link 1]");
+    assert_eq!(outcome(&agent.click(2).await), Outcome::NoSuchLink);
+}
+
+#[tokio::test]
+async fn a_short_page_is_not_shown_a_third_time_unless_it_reads_differently() {
+    let mut agent = Agent::new(&frozen(&OTTERS).await);
+    for _ in 0..2 {
+        assert!(body(&agent.visit("a.example").await).ends_with("More [link 1]"));
+    }
+    let third = agent.visit("a.example").await;
+    assert!(body(&third).starts_with("You have read all of this page twice"));
+    assert!(event(&third).loaded_page().is_some());
+    agent.search("otters").await;
+    assert!(body(&agent.click(1).await).ends_with("More [link 3]"));
+}
