@@ -69,8 +69,8 @@ fn thorough() -> Trail {
     vec![
         ("web_search", json!({"query": "otters"})),
         ("click", json!({"link": 1})),
+        ("click", json!({"link": 3})),
         ("click", json!({"link": 2})),
-        ("click", json!({"link": 1})),
         ("summarize_page", json!({})),
         ("web_search", json!({"query": "census"})),
         ("click", json!({"link": "first"})),

@@ -14,8 +14,14 @@ use crate::support::{Surfer, templates};
 
 /// Reads through the tools, and remembers each page's text and where its links lead.
 struct Reader {
+    web: Web,
     toolbox: Toolbox,
     pages: BTreeMap<Url, (String, Vec<Url>)>,
+}
+
+fn toolbox(web: &Web) -> Toolbox {
+    let templates = templates();
+    Toolbox::new(web.tools(&templates, None).unwrap(), templates)
 }
 
 impl Reader {
@@ -30,6 +36,8 @@ impl Reader {
 
     async fn read(&mut self, url: &Url) -> &(String, Vec<Url>) {
         if !self.pages.contains_key(url) {
+            // A new browser has no search results among its links, and has met no page before.
+            self.toolbox = toolbox(&self.web);
             let (text, _) = self.call("visit_url", json!({"url": url})).await;
             let mut links = Vec::new();
             for link in 1.. {
@@ -68,12 +76,13 @@ impl Reader {
 
 #[tokio::test]
 async fn breadth_and_depth_both_raise_every_questions_score() {
-    let (settings, here, templates) = (Settings::default(), Path::new(""), templates());
+    let (settings, here) = (Settings::default(), Path::new(""));
     let web = Web::open(&settings.web_settings(), here, here)
         .await
         .unwrap();
     let mut reader = Reader {
-        toolbox: Toolbox::new(web.tools(&templates, None).unwrap(), templates),
+        toolbox: toolbox(&web),
+        web,
         pages: BTreeMap::new(),
     };
     let mut scores = Vec::new();

@@ -84,9 +84,9 @@ async fn assert_scripted_path_is_measured_exactly(settings: &str) {
     for (tool, arguments) in [
         ("web_search", json!({"query": "otters"})),
         ("click", json!({"link": 1})),
+        ("click", json!({"link": 3})),
         ("click", json!({"link": 2})),
-        ("click", json!({"link": 1})),
-        ("click", json!({"link": 1})),
+        ("click", json!({"link": 2})),
         ("history_back", json!({})),
         ("visit_url", json!({"url": "a.example/dens#again"})),
         ("summarize_page", json!({})),
