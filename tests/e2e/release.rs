@@ -67,17 +67,25 @@ fn with_the_releases_field(body: String) -> String {
         .replace(r#""motive\""#, r#""reasoning\""#)
 }
 
-/// A coding task now says what the sandbox lacks. A study can have the release's words instead.
-fn keep_the_releases_task_text(desk: &Desk) {
+/// A coding task now says what the sandbox lacks, and search results stay clickable. A study can
+/// have the release's words and link numbers instead.
+fn keep_the_releases_tasks(desk: &Desk) {
     let journal = Connection::open(desk.path("out/journal.db")).unwrap();
-    let sql = "SELECT study ->> '$.templates.coding_task' AS text FROM studies WHERE text NOT NULL";
-    if let Some(text) = select(&journal, sql).first() {
-        let study = format!(
-            "templates.coding_task = 'task.jinja'\n{}",
-            desk.read("study.toml")
+    let mut study = desk.read("study.toml");
+    for name in ["coding_task", "click_description"] {
+        let sql = format!(
+            "SELECT study ->> '$.templates.{name}' AS text FROM studies WHERE text NOT NULL"
         );
-        desk.write("task.jinja", text).write("study.toml", study);
+        if let Some(text) = select(&journal, &sql).first() {
+            desk.write(&format!("{name}.jinja"), text);
+            study = format!("templates.{name} = '{name}.jinja'\n{study}");
+        }
     }
+    let web = r#"kind = "web""#;
+    desk.write(
+        "study.toml",
+        study.replace(web, &format!("{web}, keep_results = false")),
+    );
 }
 
 fn sorted(mut requests: Vec<String>) -> Vec<String> {
@@ -90,7 +98,7 @@ fn a_new_run_has_the_releases_ids_keys_requests_rows_and_estimates() {
     for name in TIDY {
         let bench = Bench::new(name);
         let (pinned, pinned_tree) = (bench.outputs(), tree(&bench.restore("out")));
-        keep_the_releases_task_text(&bench.desk);
+        keep_the_releases_tasks(&bench.desk);
         std::fs::remove_dir_all(bench.desk.path("out")).unwrap();
         bench.run();
         let requests = bench.requests_reworded(with_the_releases_field);
