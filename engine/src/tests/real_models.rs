@@ -86,7 +86,7 @@ fn prompts_and_next_token_probabilities_are_those_of_transformers() {
          Rounding alone gives {rounding_mean:.4} and {rounding_largest:.4}."
     );
     println!("{figures}");
-    // Two roundings of one model are as unlike each other as either is unlike the exact one.
+    assert!(mean < 0.03 && 10 * same_first >= 9 * count, "{figures}");
+    // Each rounding of a model errs differently, so the yardstick has a margin.
     assert!(mean < 2.0 * rounding_mean, "{figures}");
-    assert!(10 * same_first >= 9 * count, "{figures}");
 }

@@ -143,9 +143,9 @@ async fn trials_share_no_storage_and_a_restored_one_has_its_own_back() {
 async fn a_script_that_hangs_loops_or_bloats_costs_one_failed_load() {
     let folder = tempfile::tempdir().unwrap();
     let pages = [
-        ("https://b.example/hang", "Fine"),
-        ("https://b.example/loop", "Fine"),
-        ("https://b.example/huge", "Fine"),
+        ("https://a.example/after-hang", "Fine"),
+        ("https://a.example/after-loop", "Fine"),
+        ("https://a.example/after-huge", "Fine"),
         ("https://a.example/hang", "<script>for (;;);</script>"),
         (
             "https://a.example/loop",
@@ -173,7 +173,7 @@ async fn a_script_that_hangs_loops_or_bloats_costs_one_failed_load() {
             expected,
             "{path}"
         );
-        let next = agent.visit(&format!("b.example/{path}")).await;
+        let next = agent.visit(&format!("a.example/after-{path}")).await;
         assert_eq!(body(&next), "Fine");
     }
     // It is a timeout if the page leaves before it has loaded.
